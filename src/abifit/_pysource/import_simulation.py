@@ -1,25 +1,22 @@
 """Whether importing a Python module must fail, given one fact. None of its code is run.
 
 The fact is a compiled module that does not load, or something that `Surroundings` knows. Statements
-are followed with the values that can be known. Where a test cannot be decided both branches are
-taken, so a module fails only if every way through it does.
+are followed with the values that can be known.
 """
 
 from __future__ import annotations
 
 import ast
-import builtins
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 from .callables import Definition, callable_of, is_generator, parameters
-from .evaluation import MOST_ITERATIONS, Evaluator, taken, truth
-from .expressions import NONE, called_name, last_name
+from .control_flow import ControlFlow, TooLong
+from .evaluation import Evaluator, taken, truth
+from .expressions import NONE, called_name
 from .imports import NEVER_TRUE, imported_by
-from .pruning import definitions_in, top_level_of
-from .pure_calls import is_plain
+from .module_globals import ModuleGlobals, global_names
 from .simulation_state import (
     RETURNED,
     UNBOUND,
@@ -36,39 +33,22 @@ from .simulation_state import (
     SureToRaise,
     forget,
     going_on,
-    merged,
 )
 from .sources import PythonSources
 from .surroundings import Surroundings
 from .syntax import statements_of
 
-_MAX_STATEMENTS = 20_000
 _MAX_DEPTH = 8
-_UNCHANGED = "<unchanged> "
 _MAX_MODULES = 24
-_JUMPS = {ast.Break: End.BREAK, ast.Continue: End.CONTINUE}
 _STARRED = {"ctypes": ("CDLL", "PyDLL", "cdll")}
-_SWALLOW_NOTHING = {"open", "catch_warnings"}
-_CHANGES = re.compile(rb"[ \t(](\w+)(?:\.(?:a[dp]|ex|ins|pop|rem|setd|up)\w*\(|\[.*\] *=[^=])")
 _PUTS_OFF_ANNOTATIONS = re.compile(rb"from __future__ import [\s\w(,]*annotations")
-
-
-class _TooLong(Exception):
-    """The module is too long to follow."""
-
-
-class Failure(NamedTuple):
-    """The statement at which an import gives up."""
-
-    module: str
-    statement: ast.stmt
 
 
 def _never(module: str) -> bool:
     return False
 
 
-class ImportSimulation:
+class ImportSimulation(ControlFlow):
     """Follows the import of a module.
 
     `is_ours` tells the modules whose failure is in question, and `also_fails` any others.
@@ -85,12 +65,7 @@ class ImportSimulation:
         self.surroundings = surroundings or Surroundings()
         self._known = {**NEVER_TRUE, **self.surroundings.conditions, **sources.conditions}
         self._modules: dict[str, Exits] = {}
-        self._globals: set[str] = set()
-        self._rebound: set[str] = set()
-        self._changers: dict[str, set[bytes]] = {}
-        self._steps = 0
-        self.failure: Failure | None = None
-        """Where the module that `fails` was last asked about does so."""
+        self._globals = ModuleGlobals()
 
     def fails(self, module: str) -> bool:
         return _is_our_failure(self._exits(module))
@@ -100,10 +75,11 @@ class ImportSimulation:
         return all(isinstance(end, Raised) for end in self._exits(module))
 
     def _exits(self, module: str) -> Exits:
-        self._modules, self._steps, self._rebound, self.failure = {}, 0, set(), None
+        self._modules, self._steps, self.failure = {}, 0, None
+        self._globals.rebound.clear()
         try:
             return self._module(module, 0)
-        except (_TooLong, RecursionError):
+        except (TooLong, RecursionError):
             return {End.NEXT: {}}
 
     def failing_functions(self, word: str, module: str) -> Iterator[str]:
@@ -113,52 +89,23 @@ class ImportSimulation:
                 try:
                     if _is_our_failure(self._body(value, [], {"": None}, {}, Frame(""))):
                         yield name
-                except (_TooLong, RecursionError):
+                except (TooLong, RecursionError):
                     continue
 
     def _module(self, name: str, depth: int) -> Exits:
         if name not in self._modules:
             self._modules[name] = {End.NEXT: {}}
             body = statements_of(code := self._sources.code(name))
-            for names in re.findall(rb"\bglobal ([\w, ]+)", code):
-                self._globals.update(re.findall(r"\w+", names.decode()))
-            self._note_changers(code)
+            self._globals.read(code)
             self._modules[name] = self._block(body, self._first_state(name), Frame(name, depth))
         return self._modules[name]
-
-    def _note_changers(self, code: bytes) -> None:
-        """For each list or table that a definition changes, who does so. The top level is empty."""
-        for definition, text in definitions_in(code):
-            for name in _CHANGES.findall(text):
-                self._changers.setdefault(name.decode(), set()).add(definition)
-        for name in _CHANGES.findall(b" " + top_level_of(code).replace(b"\n", b"\n ")):
-            self._changers.get(name.decode(), set()).add(b"")
 
     def _first_state(self, module: str) -> State:
         package, path = self._sources.absolute_names(".", module)[0], self._sources.path_of(module)
         file = path and self.surroundings.file_name(path)
         return {**self._known, "__name__": module, "__package__": package, "__file__": file}
 
-    def _block(self, body: Sequence[ast.stmt], state: State, frame: Frame) -> Exits:
-        exits: Exits = {End.NEXT: state}
-        for statement in body:
-            if End.NEXT not in exits:
-                break
-            self._steps += 1
-            if self._steps > _MAX_STATEMENTS:
-                raise _TooLong
-            state, earlier = exits.pop(End.NEXT), self.failure
-            try:
-                ended = self._statement(statement, state, frame)
-            except SureToRaise as error:
-                ended = {error.raised: state}
-                if error.raised.is_ours and self.failure is earlier:
-                    self.failure = Failure(frame.module, statement)
-            exits = merged(ended, exits)
-        return exits
-
-    def _statement(self, node: ast.stmt, state: State, frame: Frame) -> Exits:
-        """It may change `state`, and raise `SureToRaise`."""
+    def _simple_statement(self, node: ast.stmt, state: State, frame: Frame) -> Exits:
         evaluator = Evaluator(self, state, frame)
         match node:
             case ast.Import() | ast.ImportFrom():
@@ -175,19 +122,6 @@ class ImportSimulation:
                     if End.NEXT not in ended:
                         return ended
                 state[node.name] = callable_of(node, frame)
-            case ast.Try() | ast.TryStar():
-                return self._try(node, state, frame)
-            case ast.If():
-                known = truth(evaluator.value(node.test))
-                bodies = [node.body] * (known is not False) + [node.orelse] * (not known)
-                return merged(*(self._block(body, dict(state), frame) for body in bodies))
-            case ast.Match():
-                forget([each.pattern for each in node.cases], state)
-                return self._block(_as_tests(node), state, frame)
-            case ast.For() | ast.While():
-                return self._loop(node, state, frame)
-            case ast.With():
-                return self._with(node, state, frame)
             case ast.Raise():
                 named = node.exc.id if isinstance(node.exc, ast.Name) else ""
                 error = state.get(named) if node.exc else frame.handling
@@ -200,8 +134,6 @@ class ImportSimulation:
             case ast.Return():
                 state[RETURNED] = evaluator.value(node.value) if node.value else NONE
                 return {End.RETURN: state}
-            case ast.Break() | ast.Continue():
-                return {_JUMPS[type(node)]: state}
             case ast.Assign(targets=targets, value=given):
                 value = evaluator.reference(given)
                 for target in targets:
@@ -230,26 +162,9 @@ class ImportSimulation:
             found.append(node.returns)
         return list(filter(None, found))
 
-    def _with(self, node: ast.With, state: State, frame: Frame) -> Exits:
-        for item in node.items:
-            Evaluator(self, state, frame).value(item.context_expr)
-        forget([item.optional_vars for item in node.items if item.optional_vars], state)
-        exits = self._block(node.body, state, frame)
-        managers = {called_name(item.context_expr) for item in node.items}
-        raised = [end for end in exits if isinstance(end, Raised)]
-        if raised and managers - _SWALLOW_NOTHING:
-            return merged(exits, going_on({end: dict(exits[end]) for end in raised}, *raised))
-        return exits
-
     def bind(self, target: ast.expr, value: object, state: State, frame: Frame) -> None:
         if isinstance(target, ast.Name):
-            if target.id in frame.global_names:
-                self._rebound.add(target.id)
-            # A function that is not followed may fill a module's list.
-            is_shared = frame.module_state is None and isinstance(value, list | dict)
-            state[target.id] = value
-            if is_shared and target.id in self._changers:
-                state[target.id], state[f"{_UNCHANGED}{target.id}"] = None, value
+            self._globals.bind(target.id, value, state, frame)
         elif (
             isinstance(target, ast.Tuple | ast.List)
             and isinstance(value, tuple | list)
@@ -272,7 +187,7 @@ class ImportSimulation:
 
     def may_be_rebound(self, name: str, frame: Frame) -> bool:
         """A function that sets a global name is taken to be the first to do so."""
-        return name in self._globals and name not in frame.global_names
+        return name in self._globals.declared and name not in frame.global_names
 
     def _import(self, node: ast.Import | ast.ImportFrom, state: State, frame: Frame) -> None:
         written = imported_by(node, {})
@@ -352,72 +267,9 @@ class ImportSimulation:
             self.failure = earlier
             if self.surroundings.follows_values and theirs.get(WAS_TRIED):
                 state[WAS_TRIED] = True
-            found = None if found.name in self._globals else theirs.get(found.name)
+            found = None if found.name in self._globals.declared else theirs.get(found.name)
             found = None if found is UNBOUND else found
         return None
-
-    def _try(self, node: ast.Try | ast.TryStar, state: State, frame: Frame) -> Exits:
-        before = dict(state)
-        tried = self._block(node.body, state, frame)
-        exits: Exits = {}
-        may_succeed = any(not isinstance(end, Raised) for end in tried)
-        doubtful = [each for each in node.body if not self._surely_works(each, before, frame)]
-        is_sure = tried.keys() == {End.NEXT} and _are_all_known(doubtful, tried[End.NEXT])
-        if may_succeed:
-            forget(node.body, before)
-        for end, left in tried.items():
-            handler = _catching(node, end.error) if isinstance(end, Raised) else None
-            if handler and isinstance(end, Raised):
-                left[handler.name or ""] = end
-                if frame.handling and frame.handling.is_ours:
-                    end = end._replace(is_ours=True)
-                after = self._block(handler.body, left, frame._replace(handling=end))
-            else:
-                after = self._block(node.orelse, left, frame) if end == End.NEXT else {end: left}
-            exits = merged(exits, after)
-        # What is not seen to fail may still do so, and then a handler runs.
-        for handler in node.handlers if may_succeed and not is_sure else ():
-            exits = merged(exits, self._block(handler.body, dict(before), frame))
-        final: Exits = {}
-        for end, left in exits.items():
-            last = self._block(node.finalbody, left, frame)
-            final = merged(final, {end if how == End.NEXT else how: s for how, s in last.items()})
-        return final
-
-    def _surely_works(self, node: ast.stmt, state: State, frame: Frame) -> bool:
-        """An import, or a question that the surroundings answer, such as for a version."""
-        match node:
-            case ast.Expr(ast.Call(function, [ast.Constant(str(argument))], [])):
-                with suppress(SureToRaise):
-                    callee = Evaluator(self, dict(state), frame).reference(function)
-                    if isinstance(callee, Outside):
-                        answer = self.surroundings.result_of(callee.path, [argument])
-                        return bool(answer and answer.value and not answer.error)
-        names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-        return bool(names) and all(map(self.surroundings.surely_imports, names))
-
-    def _loop(self, node: ast.For | ast.While, state: State, frame: Frame) -> Exits:
-        head = node.iter if isinstance(node, ast.For) else node.test
-        values = Evaluator(self, state, frame).value(head)
-        if isinstance(node, ast.For) and isinstance(values, tuple | list | dict):
-            if len(values) <= MOST_ITERATIONS:
-                return self._unrolled(node, list(values), state, frame)
-        forget([node], state)
-        ended = going_on(self._block(node.body, dict(state), frame), End.BREAK, End.CONTINUE)
-        return merged(ended, self._block(node.orelse, state, frame))
-
-    def _unrolled(
-        self, node: ast.For, values: Sequence[object], state: State, frame: Frame
-    ) -> Exits:
-        exits: Exits = {End.NEXT: state}
-        for value in values:
-            if End.NEXT in exits:
-                self.bind(node.target, value, state := exits.pop(End.NEXT), frame)
-                ended = self._block(node.body, state, frame)
-                exits = merged(exits, going_on(ended, End.CONTINUE))
-        if End.NEXT in exits:
-            exits = merged(self._block(node.orelse, exits.pop(End.NEXT), frame), exits)
-        return going_on(exits, End.BREAK)
 
     def run(
         self, function: Function, arguments: Sequence[Any], named: State, state: State, frame: Frame
@@ -438,18 +290,8 @@ class ImportSimulation:
             exits.get(End.NEXT, {})[RETURNED] = NONE
         ended = going_on(exits, End.RETURN).get(End.NEXT, {})
         if frame.module_state is None and function.module == frame.module:
-            self._keep_global_imports(function, ended, state)
+            self._globals.keep_imports(function, self._sources.code(frame.module), ended, state)
         return None if function.has_self else ended.get(key)
-
-    def _keep_global_imports(self, function: Function, ended: State, state: State) -> None:
-        """A name that one function alone makes global, by importing it, stays what it is."""
-        code = self._sources.code(function.module)
-        for name in _global_names(function) & self._globals:
-            declarations = re.findall(rb"\bglobal .*\b%b\b" % name.encode(), code)
-            if isinstance(ended.get(name), Outside) and len(declarations) == 1:
-                if not re.search(rb"\b%b *=[^=]" % name.encode(), code):
-                    state[name] = ended[name]
-                    self._globals.remove(name)
 
     def _body(
         self, function: Function, values: Sequence[Any], named: State, caller: State, frame: Frame
@@ -461,67 +303,14 @@ class ImportSimulation:
             module_state = caller if frame.module_state is None else frame.module_state
         outer = caller if function.is_nested and function.module == frame.module else module_state
         state = {**outer, WAS_TRIED: caller.get(WAS_TRIED), YIELDED: []}
-        global_names = _global_names(function)
-        state.update(dict.fromkeys(global_names & self._rebound))
-        # The only function that changes a list is taken to run for the first time.
-        for name, changers in self._changers.items():
-            if changers == {getattr(node, "name", "<lambda>").encode()} and not function.is_nested:
-                state[name] = state.get(name) or state.get(f"{_UNCHANGED}{name}")
-        inner = Frame(function.module, frame.depth + 1, frame.handling, module_state, global_names)
+        self._globals.enter(function, state)
+        declared = global_names(node)
+        inner = Frame(function.module, frame.depth + 1, frame.handling, module_state, declared)
         state.update(parameters(node.args, [None] * function.has_self + list(values), named))
         body = [ast.Return(node.body)] if isinstance(node, ast.Lambda) else node.body
         return self._block(body, state, inner)
 
 
-def _as_tests(node: ast.Match) -> list[ast.stmt]:
-    """A chain of `if`s. A pattern that is not a plain value gives a test that cannot be decided."""
-
-    def test(pattern: ast.pattern) -> ast.expr:
-        match pattern:
-            case ast.MatchValue(value):
-                return ast.Compare(node.subject, [ast.Eq()], [value])
-            case ast.MatchOr(patterns):
-                return ast.BoolOp(ast.Or(), list(map(test, patterns)))
-            case ast.MatchAs(None, None):
-                return ast.Constant(True)
-        return ast.Constant(...)
-
-    chain: list[ast.stmt] = []
-    for case in reversed(node.cases):
-        chain = [ast.If(ast.Constant(...) if case.guard else test(case.pattern), case.body, chain)]
-    return chain
-
-
-def _global_names(function: Function) -> frozenset[str]:
-    declared = (each.names for each in ast.walk(function.node) if isinstance(each, ast.Global))
-    return frozenset(name for names in declared for name in names)
-
-
-def _are_all_known(body: Sequence[ast.stmt], after: State) -> bool:
-    """Assignments whose values could be worked out have raised nothing."""
-    return all(
-        isinstance(each, ast.Assign)
-        and isinstance(each.targets[0], ast.Name)
-        and is_plain(after.get(each.targets[0].id))
-        for each in body
-    ) and len({ast.dump(t) for each in body for t in getattr(each, "targets", ())}) == len(body)
-
-
 def _is_our_failure(exits: Exits) -> bool:
     raised = [end for end in exits if isinstance(end, Raised)]
     return len(raised) == len(exits) and any(end.is_ours for end in raised)
-
-
-def _catching(node: ast.Try | ast.TryStar, error: str) -> ast.ExceptHandler | None:
-    """Where either class is not one of Python's own, the error is taken to be caught."""
-    for handler in node.handlers:
-        listed = getattr(handler.type, "elts", [handler.type]) if handler.type else []
-        thrown, *caught = (
-            getattr(builtins, name, None) for name in (error, *map(last_name, listed))
-        )
-        classes = tuple(each for each in caught if isinstance(each, type))
-        if not isinstance(thrown, type) or not classes or len(classes) < len(caught):
-            return handler
-        if issubclass(thrown, classes):
-            return handler
-    return None

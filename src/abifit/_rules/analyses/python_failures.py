@@ -18,7 +18,7 @@ from ..._results import Evidence
 from ..context import RuleContext
 
 if TYPE_CHECKING:
-    from ..._pysource.import_simulation import Failure
+    from ..._pysource.control_flow import Failure
 
 _LONGEST_QUOTATION = 160
 _ASKS_FOR_VERSION = ("importlib.metadata.version", "importlib_metadata.version")
