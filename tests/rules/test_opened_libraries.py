@@ -141,6 +141,15 @@ def test_a_package_that_brings_the_library_and_tells_where_it_is(lab):
     assert lab.import_error("import app") is None and lab.check().findings == ()
 
 
+def test_a_wrapper_that_says_it_cannot_do_without_its_namesake(lab):
+    init = "import ctypes.util\ndef scan():\n  if not ctypes.util.find_library('scanx'):\n"
+    lab.install("pyscanx", init=init + "    raise OSError('no such library')", package="app")
+    assert "no such library" in lab.import_error("import app; app.scan()")
+    assert codes(lab.check()) == ["library-not-found"]
+    lab.install("office", requires=["pyscanx"])
+    assert only(lab.check()).severity == "warning"
+
+
 @pytest.mark.parametrize("name, severities", [("python-scanx", ["warning"]), ("office", [])])
 def test_a_wrapper_that_opens_its_namesake_on_first_use(lab, monkeypatch, name, severities):
     init = "import ctypes.util\ndef scan(): ctypes.CDLL(ctypes.util.find_library('scanx')).scan"

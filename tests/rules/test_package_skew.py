@@ -25,6 +25,14 @@ def agrees(lab, code="import app"):
     return bool(expected)
 
 
+@pytest.mark.parametrize("first", ["from app import web", "import app"])
+def test_a_part_that_the_first_example_imports_is_not_optional(lab, first):
+    pair(lab, "", web="from core import gone", **{f"part{n}": "pass\n" * 9 for n in range(3)})
+    with open(lab.site / "app-1.0.dist-info/METADATA", "a") as file:
+        file.write(f"\n\n```python\n{first}\n```\nAnd to serve:\n```python\nimport app.web\n```\n")
+    assert agrees(lab, first) == ("web" in first)
+
+
 TESTS = {
     "tuples": "import core\nif tuple(map(int, core.__version__.split('.')[:2])) < (2, 1):\n"
     "  raise ImportError('old')",

@@ -253,7 +253,12 @@ class Distribution:
             listed = (self.scanner.sources(path, name) for name, path in self.packages.items())
             paths = {module_at(place): path for files in listed for path, place in files}
         roots = (name for name in self.packages if not is_test(name))
-        return Outline(paths, roots, lambda path: read_bytes(self.scanner.followed(path)))
+        return Outline(
+            paths,
+            roots,
+            lambda path: read_bytes(self.scanner.followed(path)),
+            lambda: read_text(f"{self.metadata}/METADATA") if self.metadata else "",
+        )
 
     @cached_property
     def _requirement_lines(self) -> list[str]:

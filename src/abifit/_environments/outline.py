@@ -21,18 +21,27 @@ _FUNCTION_BODY = re.compile(
 )
 _STATEMENT = rb"(?:from ([\w.]+) import (\([^)]*\)|.*)|import ([\w., ]+))"
 _IMPORT = re.compile(rb"\n" + _STATEMENT)
+_EXAMPLE_IMPORT = lazy_regex(r"from ([\w.]+) import ([^\n#]*)|import ([\w.]+)")
+_IMPORT_LINES = lazy_regex(r"(?:\n[\s>|]{0,40}+(?:from [\w.]++ )?import [^\n]++)+")
 _IMPORTED_TOP = lazy_regex(rb"\n(?:from|import) (\w+)")
 # A top-level package often has all of its imports under one test.
 _IMPORT_OF_ROOT = re.compile(rb"\n(?:    )?" + _STATEMENT)
 
 
 class Outline:
-    """`paths` has each module's file, and `roots` are the packages that users import."""
+    """`paths` has each module's file, and `roots` are the packages that users import.
+
+    `description` gives the text that presents the package on an index.
+    """
 
     def __init__(
-        self, paths: Mapping[str, str], roots: Iterable[str], read: Callable[[str], bytes]
+        self,
+        paths: Mapping[str, str],
+        roots: Iterable[str],
+        read: Callable[[str], bytes],
+        description: Callable[[], str],
     ) -> None:
-        self.paths, self._roots = paths, roots
+        self.paths, self._roots, self._description = paths, roots, description
         self.text = cache(lambda module: b"\n" + read(paths[module]))
         """With a line end before it, and with its comments."""
         self.outer_text = cache(lambda module: _FUNCTION_BODY.sub(rb"\1", self.text(module)))
@@ -49,7 +58,18 @@ class Outline:
             return [module for module in self.paths if not is_test(module.replace(".", "/"))]
         # Some packages keep their `__init__.py` bare, and gather their names in `api`.
         starts = (module for root in self._roots for module in (root, f"{root}.api"))
-        return self.reached_from(module for module in starts if module in self.paths)
+        return self.reached_from(m for m in (*starts, *self.example_modules) if m in self.paths)
+
+    @cached_property
+    def example_modules(self) -> list[str]:
+        """Those that the first example of its description imports. Later ones show options."""
+        for block in _IMPORT_LINES.findall(self._description()):
+            found = []
+            for package, names, plain in _EXAMPLE_IMPORT.findall(block):
+                found += [plain or package, *(f"{package}.{n}" for n in re.findall(r"\w+", names))]
+            if own := [module for module in dict.fromkeys(found) if module in self.paths]:
+                return own[:_MOST_PARTS]
+        return []
 
     def parts_named(self, words: Set[str]) -> list[str]:
         """Its outermost public modules that are called so, as a back end is after its library."""

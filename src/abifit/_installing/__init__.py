@@ -12,7 +12,14 @@ An `Environment` remembers its distributions. Make a new one once the lock is he
 `install` or `undo`.
 """
 
-from .imports import Ending, ImportFailure, code_failure, first_import_failure, import_failures
+from .imports import (
+    Ending,
+    ImportFailure,
+    code_failure,
+    first_import_failure,
+    import_failures,
+    rare_import_failures,
+)
 from .locking import exclusive
 from .transaction import Transaction
 from .undoing import Undone, undo, unfinished
@@ -26,6 +33,7 @@ __all__ = [
     "exclusive",
     "first_import_failure",
     "import_failures",
+    "rare_import_failures",
     "undo",
     "unfinished",
 ]

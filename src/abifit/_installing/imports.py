@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from .._environments.environment import Environment
 from .._logs.cleaning import safe_output
+from .child_variables import child_variables
 from .processes import describe_ending, end_with_children
 
 # For any Python. The file named first grows by one byte with each import that works.
@@ -78,10 +79,10 @@ def import_failures(
     environment: Environment, modules: Iterable[str], timeout: float
 ) -> dict[str, ImportFailure]:
     """Import each module in a process of its own. Those that import are not in the result."""
-    stopped = threading.Event()
+    stopped, variables = threading.Event(), child_variables()
 
     def attempt(module: str) -> ImportFailure | None:
-        return _in_order(environment.interpreter.executable, [module], timeout, stopped)
+        return _in_order(environment.interpreter.executable, [module], timeout, stopped, variables)
 
     with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
         try:
@@ -101,21 +102,33 @@ def first_import_failure(
     environment: Environment, modules: Sequence[str], timeout: float
 ) -> ImportFailure | None:
     """Import the modules in this order, in one process. `timeout` is for each of them."""
-    return _in_order(environment.interpreter.executable, modules, timeout, threading.Event())
+    executable = environment.interpreter.executable
+    return _in_order(executable, modules, timeout, threading.Event(), child_variables())
+
+
+def rare_import_failures(
+    environment: Environment, modules: Sequence[str], timeout: float
+) -> dict[str, ImportFailure]:
+    """As `import_failures`, and far quicker where most work, since those share a process."""
+    doubtful = []
+    while failure := first_import_failure(environment, modules, timeout):
+        doubtful.append(failure.module)
+        modules = modules[modules.index(failure.module) + 1 :]
+    return import_failures(environment, doubtful, timeout)
 
 
 def code_failure(
     executable: str, code: str, timeout: float, folder: str | None, variables: dict[str, str]
 ) -> ImportFailure | None:
     """Run it as `python -c` would in the `folder`, or else in an empty one."""
-    return _in_order(executable, [code], timeout, threading.Event(), _AsCode(folder, variables))
+    variables = child_variables() | variables
+    return _in_order(executable, [code], timeout, threading.Event(), variables, _AsCode(folder))
 
 
 class _AsCode(NamedTuple):
     """How to run what is no module's name."""
 
     folder: str | None
-    variables: dict[str, str]
 
 
 def _in_order(
@@ -123,11 +136,11 @@ def _in_order(
     modules: Sequence[str],
     timeout: float,
     stopped: threading.Event,
+    variables: dict[str, str],
     as_code: _AsCode | None = None,
 ) -> ImportFailure | None:
     if stopped.is_set() or not modules:
         return None
-    variables = _variables() | (as_code.variables if as_code else {})
     with tempfile.TemporaryDirectory(prefix="abifit-", ignore_cleanup_errors=True) as scratch:
         # An empty working folder: nothing is imported from the user's, or written to it.
         os.mkdir(empty := os.path.join(scratch, "empty"))
@@ -165,14 +178,6 @@ def _in_order(
         words = describe_ending(status)
     subject = "Python" if as_code else f"the import of {module}"
     return ImportFailure(module, ending, f"{text}\n{subject} {words}".lstrip())
-
-
-def _variables() -> dict[str, str]:
-    variables = dict(os.environ, PYTHONIOENCODING="utf-8")
-    variables |= {"PYTHONDONTWRITEBYTECODE": "1", "PYTHONFAULTHANDLER": "1"}
-    if given := variables.get("PYTHONPATH"):
-        variables["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, given.split(os.pathsep)))
-    return variables
 
 
 def _end_of(log: str) -> str:

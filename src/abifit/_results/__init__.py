@@ -93,6 +93,8 @@ class Finding:
     """Private: the file names of the libraries that the loader did not find, or refused."""
     stopped_files: tuple[str, ...] = field(default=(), repr=False, compare=False, kw_only=True)
     """Private: the names of the files that do not load, for want of one of those libraries."""
+    failing_code: str = field(default="", repr=False, compare=False, kw_only=True)
+    """Private: an import that really failed, where no rule had foreseen an error."""
 
 
 @dataclass(frozen=True)

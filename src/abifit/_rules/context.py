@@ -65,6 +65,8 @@ class Diagnosis(NamedTuple):
     """Set where no file is at fault, and an import asks for a package that is not there."""
     host_releases: Releases | None = None
     """The published releases of its host that have what is missing."""
+    is_confirmed: bool = False
+    """By a real import."""
 
 
 class RuleContext:

@@ -117,6 +117,11 @@ class StoppedImports:
         roots = filter(sources.is_imported_by_users, modules)
         if found := next(asked, None) or min(roots, default=None):
             return found
+        shown = (name for name in distribution.outline.example_modules if is_below(name, modules))
+        # A package that requires it may use only another part.
+        if not (is_for_a_gpu or self._inventory.dependants(distribution)):
+            if found := next(shown, None):
+                return found
         public = [name for name in sources.public_modules if is_below(name, modules)]
         is_most = len(public) > _FEW_MODULES and 2 * len(public) > len(sources.public_modules)
         if (is_most or not failing.is_whole) and not is_for_a_gpu:

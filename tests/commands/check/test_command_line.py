@@ -6,14 +6,13 @@ import pty
 import subprocess
 import sys
 import tarfile
-import time
 import zipfile
 from importlib.resources import files
 
 import jsonschema
 import pytest
 from click.testing import CliRunner
-from support.lab import ORIGIN, calls, cli, cli_json, codes, defines, evidence, only
+from support.lab import ORIGIN, cli, cli_json
 
 import abifit
 from abifit._cli import cli as command_group
@@ -193,77 +192,9 @@ def test_one_bad_file_among_many_is_a_finding(lab):
     assert [binary.loads for binary in report.binaries] == [True, False, False]
 
 
-@pytest.mark.parametrize(
-    ("code", "summary", "message"),
-    [("*(volatile int *)0 = 0;", "crashes", "SIGSEGV"), ("for (;;);", "hangs", "still loading")],
-)
-def test_verify_reports_what_no_reading_could_foresee(lab, code, summary, message):
-    lab.module(lab.site / "ext/_bad", f"__attribute__((constructor)) void start(void) {{ {code} }}")
-    lab.module(lab.site / "ext/good")
-    lab.install("ext")
-    assert lab.check().findings == ()
-    report = lab.check(verify=True, timeout=2)
-    assert only(report).code == "load-failed"
-    assert summary in only(report).summary
-    assert message in evidence(only(report), "verified")
-    assert [binary.verified for binary in report.binaries] == [False, True]
-    assert not list(lab.prefix.rglob("*.pyc"))
-
-
-def test_verify_confirms_a_prediction(lab, op):
-    finding = only(lab.check(op, verify=True))
-    assert finding.code == "host-version"
-    assert "undefined symbol: _ZN3lib9configureEi" in evidence(finding, "verified")
-
-
-def test_verify_owns_up_to_a_wrong_prediction(lab):
-    hidden = lab.library("away/libhidden.so", defines("hidden"))
-    lab.module(lab.site / "ext/_ext", calls("hidden"))
-    lab.install(
-        "ext",
-        init=f"import ctypes\ngetattr(ctypes, 'CD' + 'LL')('{hidden}', 256)\nfrom . import _ext",
-    )
-    assert codes(lab.check()) == ["missing-link"]
-    report = lab.check(verify=True)
-    assert report.ok
-    assert "--verify disagrees" in report.findings[0].summary
-
-
 def test_the_public_api_is_all_there():
     for name in abifit.__all__:
         value = getattr(abifit, name)
         assert value.__name__ == name
         # A dataclass with no docstring gets its signature for one.
         assert value.__doc__ and not value.__doc__.startswith(f"{name}("), name
-
-
-def test_a_signal_ends_the_loads_of_verify(lab):
-    started = lab.root / "pid"
-    source = f"""#include <stdio.h>
-        #include <unistd.h>
-        __attribute__((constructor)) void start(void) {{
-            FILE *f = fopen("{started}.new", "w"); fprintf(f, "%d", getpid()); fclose(f);
-            rename("{started}.new", "{started}"); for (;;) pause();
-        }}
-    """
-    lab.module(lab.site / "ext/_slow", source)
-    command = [sys.executable, "-m", "abifit", "check", "--python", lab.prefix, "--verify"]
-    with subprocess.Popen([*command, "--timeout=900"]) as process:
-        while not started.exists() and process.poll() is None:
-            time.sleep(0.02)
-        process.terminate()
-        assert process.wait(300) == 130
-    assert has_ended(int(started.read_text()))
-
-
-def has_ended(pid):
-    """A killed process takes a moment to go, and may stay as a zombie."""
-    for _ in range(3000):
-        try:
-            with open(f"/proc/{pid}/cmdline", "rb") as file:
-                if not file.read():
-                    return True
-        except OSError:
-            return True
-        time.sleep(0.01)
-    return False

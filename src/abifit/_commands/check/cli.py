@@ -78,7 +78,7 @@ def _files_to_save(
 @gpu_option
 @driver_option
 @click.option(
-    "--verify", is_flag=True, help="Also really load each module and library, in a child process."
+    "--verify", is_flag=True, help="Also really load each binary and import each package."
 )
 @click.option(
     "--timeout",
@@ -86,7 +86,7 @@ def _files_to_save(
     default=60,
     show_default=True,
     metavar="SECONDS",
-    help="The time that --verify gives each load.",
+    help="The time that --verify gives each load or import.",
 )
 @click.option(
     "--ignore",

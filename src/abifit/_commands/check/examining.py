@@ -109,7 +109,7 @@ def _report(
     if timeout is not None:
         from .verify import verify
 
-        verification = verify(survey, items, diagnoses, timeout, progress)
+        verification = verify(context, targets, items, diagnoses, timeout, progress)
         findings = verification.findings
         assumed += verification.skipped
         for item, loaded in verification.loaded.items():

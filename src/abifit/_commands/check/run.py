@@ -49,9 +49,9 @@ def check(
     whole environment of `python` is checked. `hosts` replace installed packages; give several
     releases to check against each one. `root` is the folder that holds another machine's files,
     and `platform` the wheel tag that requirements are downloaded for. `gpus` and `driver` stand in
-    for this machine's. `verify` also loads each module and library in a child process, for at most
-    `timeout` seconds. `trace` fills in each binary's load tree, and `graph` each run's graph and
-    comparisons.
+    for this machine's. `verify` also loads each binary and imports each package, in a child process
+    and for at most `timeout` seconds. `trace` fills in each binary's load tree, and `graph` each
+    run's graph and comparisons.
 
     `requirements` are files that describe the environment, with nothing installed. `no_deps`,
     `extras`, `groups` and `python_version` choose what is taken from them, and with `each` every
@@ -110,6 +110,9 @@ def check(
             if is_here and packages_can_mend(report.findings):
                 environment = locator.environment
                 if all(target.distribution in environment.distributions for target in found):
+                    errors = (each for each in report.findings if each.severity == "error")
+                    codes = filter(None, (each.failing_code for each in errors))
+                    options += (f"--run={code}" for code in dict.fromkeys(codes))
                     command = environment.command("abifit", "fix", *options)
                     report = replace(report, fix_command=command)
     if not report.is_complete and not report.fails:

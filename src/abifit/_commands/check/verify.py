@@ -17,15 +17,19 @@ from typing import Literal, NamedTuple
 
 from ..._environments.distribution import Distribution
 from ..._grouping import grouped
+from ..._installing.child_variables import child_variables, sharing_bytecode
+from ..._installing.processes import end_with_children
 from ..._loader.platforms import THIS_SYSTEM
 from ..._logs.cleaning import safe_output
 from ..._progress import Progress
 from ..._results import Evidence, Finding, Fix, worst_first
 from ..._results.codes import Code
-from ..._rules.context import Diagnosis
+from ..._rules.context import Diagnosis, RuleContext
 from ..._survey.inventory import NativeFile
 from ..._survey.survey import Survey
+from ..._targets.target import Target
 from ..._wording import counted
+from .verify_imports import refuted, verify_imports
 
 _PROBE = os.path.join(os.path.dirname(__file__), "probe.py.txt")
 # These causes need a second import or a call, so one module that loads does not refute them.
@@ -50,12 +54,14 @@ class Verification(NamedTuple):
 
 
 def verify(
-    survey: Survey,
+    context: RuleContext,
+    targets: Sequence[Target],
     items: Sequence[NativeFile],
     diagnoses: Sequence[Diagnosis],
     timeout: float,
     progress: Progress,
 ) -> Verification:
+    survey = context.survey
     entries = [item for item in items if item in survey.outcomes and item.kind != "program"]
     skipped = []
     if programs := sum(item in survey.outcomes for item in items) - len(entries):
@@ -72,11 +78,42 @@ def verify(
         skipped.append(f"--verify loaded nothing: {why}")
         return Verification([diagnosis.finding for diagnosis in diagnoses], {}, skipped)
 
-    stopped = threading.Event()
+    with sharing_bytecode(survey.python):
+        attempts = _attempts(survey, python, entries, timeout, progress)
+        failed = [item for item, result in attempts.items() if result.status != "loaded"]
+        failed = _unpredicted(failed, diagnoses)
+        raised = [item for item in failed if attempts[item].status == "failed"]
+        imported = verify_imports(context, targets, diagnoses, raised, timeout, progress)
+    findings = [_verified(survey, diagnosis, attempts) for diagnosis in imported.diagnoses]
+    failed = [item for item in failed if item.distribution not in imported.failing]
+    findings += _unpredicted_failures(survey, failed, attempts)
+    told = {item.distribution.name for item in failed}
+    findings += (finding for finding in imported.unexplained if finding.distribution not in told)
+    findings = list(worst_first(findings))
+    return Verification(
+        findings, {item: a.status == "loaded" for item, a in attempts.items()}, skipped
+    )
+
+
+def _unpredicted(failed: list[NativeFile], diagnoses: Sequence[Diagnosis]) -> list[NativeFile]:
+    predicted = {
+        entry
+        for diagnosis in diagnoses
+        if diagnosis.finding.severity != "note" or diagnosis.problems
+        for entry in diagnosis.entries
+    }
+    broken = {each.finding.distribution for each in diagnoses if each.finding.severity == "error"}
+    return [f for f in failed if f not in predicted and f.distribution.name not in broken]
+
+
+def _attempts(
+    survey: Survey, python: str, entries: list[NativeFile], timeout: float, progress: Progress
+) -> dict[NativeFile, Attempt]:
+    stopped, variables = threading.Event(), child_variables()
 
     def attempt(group: list[NativeFile]) -> dict[NativeFile, Attempt]:
         progress(f"loading {group[0].distribution}")
-        return _run_probe(survey, python, group, timeout, stopped)
+        return _run_probe(survey, python, group, timeout, stopped, variables)
 
     attempts: dict[NativeFile, Attempt] = {}
     with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
@@ -86,26 +123,7 @@ def verify(
         finally:
             # After an interruption, no load may go on running.
             stopped.set()
-    findings = [_verified(survey, diagnosis, attempts) for diagnosis in diagnoses]
-    predicted = {
-        entry
-        for diagnosis in diagnoses
-        if diagnosis.finding.severity != "note" or diagnosis.problems
-        for entry in diagnosis.entries
-    }
-    broken = {each.finding.distribution for each in diagnoses if each.finding.severity == "error"}
-    unpredicted = [
-        item
-        for item, result in attempts.items()
-        if result.status != "loaded"
-        and item not in predicted
-        and item.distribution.name not in broken
-    ]
-    findings += _unpredicted_failures(survey, unpredicted, attempts)
-    findings = list(worst_first(findings))
-    return Verification(
-        findings, {item: a.status == "loaded" for item, a in attempts.items()}, skipped
-    )
+    return attempts
 
 
 def _interpreter(survey: Survey) -> str | None:
@@ -119,7 +137,12 @@ def _interpreter(survey: Survey) -> str | None:
 
 
 def _run_probe(
-    survey: Survey, python: str, entries: list[NativeFile], timeout: float, stopped: threading.Event
+    survey: Survey,
+    python: str,
+    entries: list[NativeFile],
+    timeout: float,
+    stopped: threading.Event,
+    variables: dict[str, str],
 ) -> dict[NativeFile, Attempt]:
     owner = entries[0].distribution
     given = [d for d in survey.inventory.distributions if d.origin in ("wheel", "loose")]
@@ -147,9 +170,9 @@ def _run_probe(
             json.dump(job, file)
         limit = timeout * (2 * len(entries) + 2)
         child = subprocess.Popen(
-            [python, "-B", _PROBE],
+            [python, _PROBE],
             cwd=scratch,
-            env={**os.environ, "PYTHONDONTWRITEBYTECODE": "1"},
+            env=variables | {"PYTHONFAULTHANDLER": ""},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -158,18 +181,8 @@ def _run_probe(
         deadline = time.monotonic() + limit
         while child.poll() is None and time.monotonic() < deadline and not stopped.wait(0.01):
             pass
-        _kill(child)
+        end_with_children(child)
         return {entry: _read_attempt(scratch, index) for index, entry in enumerate(entries)}
-
-
-def _kill(child: subprocess.Popen[bytes]) -> None:
-    """With the processes that it forked."""
-    if child.poll() is None:
-        if sys.platform == "win32":
-            child.kill()
-        else:
-            os.killpg(child.pid, signal.SIGKILL)
-        child.wait()
 
 
 def _package_of(item: NativeFile) -> str | None:
@@ -196,6 +209,8 @@ def _verified(survey: Survey, diagnosis: Diagnosis, attempts: dict[NativeFile, A
         for entry in sorted(diagnosis.entries, key=lambda e: e.path)
         if entry in attempts
     ]
+    if diagnosis.is_confirmed:
+        return finding
     if failed := next((attempt for attempt in tried if attempt.status != "loaded"), None):
         return replace(finding, evidence=(*finding.evidence, Evidence("verified", failed.message)))
     refutable = all(not p.earlier_import for p in diagnosis.problems) and (
@@ -206,16 +221,7 @@ def _verified(survey: Survey, diagnosis: Diagnosis, attempts: dict[NativeFile, A
     if not survey.machine.is_visible or not diagnosis.problems:
         line = "it loads here, which does not rule this out"
         return replace(finding, evidence=(*finding.evidence, Evidence("verified", line)))
-    disagreement = Evidence("verified", "it loads, against this prediction")
-    summary = f"--verify disagrees with the prediction that {finding.summary}"
-    return replace(
-        finding,
-        severity="note",
-        confidence="possible",
-        summary=summary,
-        evidence=(*finding.evidence, disagreement),
-        fixes=(),
-    )
+    return refuted(finding)
 
 
 def _unpredicted_failures(
@@ -230,7 +236,11 @@ def _unpredicted_failures(
         is_illegal = attempts[group[0]].signal_number == signal.SIGILL
         yield Finding(
             Code.ILLEGAL_INSTRUCTION if is_illegal else Code.LOAD_FAILED,
-            "error" if needed else "warning",
+            "error"
+            if needed
+            else "note"
+            if all(map(survey.roles.is_optional, group))
+            else "warning",
             "certain",
             f"{group[0].relative_path} was predicted to load, and {verb}",
             owner.name,

@@ -8,17 +8,16 @@ from collections.abc import Collection, Iterator, Sequence
 
 from packaging.requirements import Requirement
 
-from ..._environments.distribution import Distribution, canonical
-from ..._environments.environment import Environment
+from ..._environments.distribution import Distribution
 from ..._errors import AbifitError
-from ..._hosts.known import recognise
-from ..._installing import ImportFailure, first_import_failure, import_failures
+from ..._installing import ImportFailure, import_failures
+from ..._installing.suspects import absent_package, suspects_of
+from ..._installing.usual_imports import outermost, usual_imports, works_after_its_host
 from ..._progress import Progress, announce, silent
 from ..._pysource.syntax import parsed
 from ..._results.codes import Code
 from ..._results.remedies import Require
 from ..._solver.planning.experiments import Statement
-from ..._solver.planning.suspects import suspects_of
 from ..._survey.absent_imports import requirement_for
 from ..._targets.locating import locating
 from ..._wording import listed
@@ -48,27 +47,10 @@ def usual_modules(request: Request) -> list[str]:
         targets = [target for words in request.targets for target in locator.targets(words)]
     if targets:
         whole = (t for t in targets if t.distribution in installed and (t.module or not t.only))
-        modules = (target.module or _main_module(target.distribution) for target in whole)
-        return list(dict.fromkeys(filter(None, modules)))
-    required = {
-        name
-        for user in installed
-        for name, lines in user.declared.items()
-        if not all(line.is_of_an_extra for line in lines)
-    }
-    # The user's own project may do anything when it is imported.
-    own = {d for d in installed if d.is_editable or (d.is_from_url and not d.is_from_conda)}
-    published = (each for each in installed if each.metadata and each not in own)
-    outermost = [each for each in published if canonical(each.name) not in required]
-    outermost.sort(key=lambda each: not (each.binaries or each.declared))
-    return list(dict.fromkeys(filter(None, map(_main_module, outermost))))[:_MOST_UNNAMED]
-
-
-def _main_module(distribution: Distribution) -> str | None:
-    """The one that is named like it, or else its only one."""
-    roots, name = distribution.sources.imported_by_users, canonical(distribution.name)
-    alike = (r for r in roots if canonical(r) in name or name in canonical(r))
-    return max(alike, key=len, default=None) or (roots[0] if len(roots) == 1 else None)
+        named = ([t.module] if t.module else usual_imports(t.distribution) for t in whole)
+        return list(dict.fromkeys(module for modules in named for module in modules))
+    found = (module for each in outermost(installed) for module in usual_imports(each))
+    return list(dict.fromkeys(found))[:_MOST_UNNAMED]
 
 
 def failing_imports(
@@ -79,11 +61,15 @@ def failing_imports(
     if modules:
         announce(progress, f"importing {listed(modules, 6)}")
     for module, failure in import_failures(environment, modules, request.timeout).items():
-        if _works_after_its_host(module, failure, environment, request.timeout):
+        if works_after_its_host(failure, environment, request.timeout):
             continue
         statement = import_of(module, request)
         installed = environment.distributions
         is_clash = suspects_of(failure, statement.code, installed).is_clash
+        is_a_part = "." in module and module not in request.targets
+        if is_a_part and absent_package(failure) and not needs_of(failure, installed):
+            # It is for an extra that was never there.
+            continue
         if severities := _known_to_the_rules(module, request, installed):
             note = f"{statement} fails, which `abifit check` warns of; to mend it, use --run"
             notes += [note] * ("error" not in severities)
@@ -104,16 +90,6 @@ def _known_to_the_rules(
     return {
         f.severity for f in known if f.distribution in owners and f.code is not Code.FILE_CLOBBER
     }
-
-
-def _works_after_its_host(
-    module: str, failure: ImportFailure, environment: Environment, timeout: float
-) -> bool:
-    """An extension may count on its host's libraries being loaded."""
-    if not re.search("undefined symbol|cannot open shared object", failure.error):
-        return False
-    hosts = [host.package for host in map(recognise, environment.distributions) if host]
-    return bool(hosts) and not first_import_failure(environment, [*hosts, module], timeout)
 
 
 def failures_of(statements: Sequence[Statement], request: Request) -> list[ImportFailure]:

@@ -151,8 +151,9 @@ LOG_MATCHERS = LogMatchers(
                 r"Error: (?P<name>[\w.-]+) (?:shared )?library not found",
                 r"Error: failed to find (?P<name>lib[\w-]+)",
                 r"no library called \"(?P<name>[a-z][\w.]*[a-z])\" was found",
-                r"Error: (?:Could not|Couldn't|Cannot|Unable to) (?:find|load|locate) (?:the )?"
-                r"(?P<name>[\w.+-]+) (?:shared |C )?library",
+                r"Error: (?:Could not|Couldn't|Cannot|Unable to|Failed to) (?:find|load|locate)"
+                r" (?:the )?(?P<name>[\w.+-]+) (?:shared |C )?library",
+                r"Error: (?P<name>[\w.-]+) (?:shared )?library could(?: not|n't) be found",
             ),
             _from_python_code,
         ),

@@ -39,6 +39,7 @@ _STATIC_METHOD = lazy_regex(rb"@staticmethod\s+def (\w+)")
 _UNINDENTED = lazy_regex(rb"\n\w")
 _MOST_NEIGHBOURS = 40
 _TELLING_NAME = lazy_regex(r"lib|load|ffi|ctyp|dll|binding|native|lowlevel|^_?(?:c?api|wrapper)$")
+_GIVES_UP = r"""raise [\w.]+\(\s*f?["'][^\n]*(?i:librar|\bdll\b)"""
 _MOST_MODULES = 8
 _PROGRAM = "<program>"
 
@@ -203,7 +204,7 @@ def _diagnosis(
         owner=owner,
         paths=filter(None, [owner.sources.path_of(failure.module)]),
         entries=[],
-    )
+    )._replace(stopped_imports=(failure.stopped or failure.module,))
 
 
 def _without_its_namesake(
@@ -216,8 +217,12 @@ def _without_its_namesake(
     if not libraries.lacks(name) or _is_in_a_package(context, [name]):
         return None
     library = _likeliest([name], context.survey.machine)
+    # One that has no message for the case may have a fallback.
+    is_error = owner.sources.mentions("raise ", _GIVES_UP) and not context.inventory.dependants(
+        owner
+    )
     return context.report_files(
-        "warning",
+        "error" if is_error else "warning",
         "likely",
         f"{owner} cannot do its work without {library}, which cannot be found",
         [Evidence("sought by", module)],

@@ -65,6 +65,12 @@ def pairs(context: RuleContext) -> Iterator[Pair]:
                     yield Pair(user, provider, Declared(provider.name, "", False), False)
 
 
+def pair_of(context: RuleContext, user: Distribution, provider: Distribution) -> Pair:
+    """For two that are known to meet, whatever the user declares."""
+    unlimited = Pair(user, provider, Declared(provider.name, "", False), False)
+    return (_pair(context, user, provider) if user.declared_on(provider) else None) or unlimited
+
+
 def _pair(context: RuleContext, user: Distribution, provider: Distribution) -> Pair | None:
     """A requirement that holds may be older than the release which dropped a name."""
     lines = user.declared_on(provider)

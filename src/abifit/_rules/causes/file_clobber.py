@@ -65,7 +65,7 @@ def diagnose(context: RuleContext) -> Iterator[Diagnosis]:
                 problems,
                 f"{summary}, which {context.who(problems)} needs",
                 [*evidence, needs(context, problems[0])],
-                _remedies(context, loser, winner),
+                ways_to_separate(context, loser, winner),
                 host=winner,
             )
             continue
@@ -95,7 +95,7 @@ def diagnose(context: RuleContext) -> Iterator[Diagnosis]:
             "likely" if is_error else "certain",
             summary,
             evidence,
-            _remedies(context, *((loser, winner) if is_error else (keeper, other))),
+            ways_to_separate(context, *((loser, winner) if is_error else (keeper, other))),
             owner=loser,
             host=winner,
             paths=[os.path.join(site_of(loser), place) for place in overlap.overwritten[:100]],
@@ -114,7 +114,9 @@ def _hidden_by_packages(
             continue
         if canonical(winner.name) == canonical(loser.name) or loser.declared_on(winner):
             continue
-        remedies = [r for r in _remedies(context, loser, winner) if not isinstance(r, Reinstall)]
+        remedies = [
+            r for r in ways_to_separate(context, loser, winner) if not isinstance(r, Reinstall)
+        ]
         yield context.report_files(
             "error" if loser.sources.imported_by_users == [name] else "warning",
             "certain",
@@ -184,7 +186,9 @@ def _users(context: RuleContext, owner: Distribution) -> list[Distribution]:
     ]
 
 
-def _remedies(context: RuleContext, keeper: Distribution, other: Distribution) -> Iterator[Remedy]:
+def ways_to_separate(
+    context: RuleContext, keeper: Distribution, other: Distribution
+) -> Iterator[Remedy]:
     users = _users(context, other)
     is_from_index = not (keeper.is_from_url or keeper.is_from_conda or other.is_from_conda)
     # One that has another package too is no mere flavour, and may be wanted for that.

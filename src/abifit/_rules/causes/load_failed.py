@@ -5,8 +5,8 @@ from ..ranks import Rank
 from ..rule import Page, Rule
 
 PAGE = Page(
-    happens="`abifit check --verify` loaded a file, or `abifit fix` ran code, and it raised an"
-    " error, crashed or hung.",
+    happens="`abifit check --verify` or `abifit fix` loaded a file or ran code. It raised an error,"
+    " crashed or hung, and showed no other cause.",
     why="Loading runs a file's start-up code. Reading the file cannot tell what that code does.",
     confirm="The finding quotes the error. `python -X faulthandler` shows where a crash is.",
     fix="Act on the quoted error, or have `abifit fix --run CODE` try other releases. If it comes"
@@ -17,7 +17,7 @@ PAGE = Page(
 
 RULE = Rule(
     Code.LOAD_FAILED,
-    "A file failed to load, though abifit expected it to",
+    "A real load or import failed, though abifit expected it to work",
     PAGE,
     rank=Rank.NO_LOADER_FAULT,
 )

@@ -107,7 +107,7 @@ def _from_cython(context: RuleContext, pair: Pair) -> Diagnosis | None:
         "certain",
         f"{pair.user} needs {name}, which {pair.provider} does not have",
         [Evidence("needed by", file.relative_path)],
-        _remedies(pair),
+        ways_to_agree(pair),
         files=list(absent),
         host=pair.provider,
     )
@@ -121,7 +121,7 @@ def _from_c_api(context: RuleContext, pair: Pair) -> Diagnosis | None:
         "likely",
         f"{pair.user} was built for a newer C API than {pair.provider} has",
         [Evidence("declares", f"{pair.provider.name}{pair.requirement.specifier}")],
-        _remedies(pair),
+        ways_to_agree(pair),
         files=files,
         host=pair.provider,
     )
@@ -156,7 +156,7 @@ def _from_pair(context: RuleContext, pair: Pair) -> Diagnosis | None:
         confidence,
         summary,
         evidence,
-        _remedies(pair),
+        ways_to_agree(pair),
         owner=user,
         host=provider,
         paths=[source or next(iter(user.packages.values()), "")],
@@ -174,7 +174,7 @@ def _is_of_the_series(provider: Distribution, pair: Pair) -> bool:
     return version_key(pair.declared.specifier)[:2] == version_key(provider.version or "")[:2]
 
 
-def _remedies(pair: Pair) -> Iterator[Remedy]:
+def ways_to_agree(pair: Pair) -> Iterator[Remedy]:
     user, provider = pair.user, pair.provider
     if pair.is_broken:
         yield Require(f"{provider.name}{pair.requirement.specifier}", f"which {user.name} asks for")

@@ -15,6 +15,7 @@ from ..._environments.environment import Environment
 from ..._index.errors import TooLarge
 from ..._installing import Ending, ImportFailure, code_failure
 from ..._installing.scratch_environment import ScratchEnvironment
+from ..._installing.suspects import Suspects, absent_package, suspects_of
 from ..._progress import Progress, announce
 from ..._results import Evidence, Finding
 from ..._results.codes import Code
@@ -28,7 +29,6 @@ from .guesses import Guess, guesses
 from .installed import Installed
 from .resolution import Change, Pins, resolve
 from .search import Outcome, Solution, keeps_its_code, learns_another_name
-from .suspects import Suspects, absent_package, suspects_of
 
 MOST_EXPERIMENTS = 30
 """For one statement, before it is given up."""

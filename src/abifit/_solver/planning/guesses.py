@@ -10,11 +10,11 @@ from packaging.requirements import Requirement
 
 from ..._environments.distribution import Distribution, canonical
 from ..._index.releases import Release
+from ..._installing.suspects import Suspects
 from ..pins import excludes, series, version_of
 from .candidates import newest_before
 from .catalogue import Catalogue
 from .installed import Installed
-from .suspects import Suspects
 
 # So many minor releases away, at a doubt of 3, 4, 5 and 6.
 _STEPS = (1, 2, 4, 8)

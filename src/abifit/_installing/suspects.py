@@ -6,8 +6,8 @@ import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from ..._environments.distribution import Distribution, canonical
-from ..._installing import Ending, ImportFailure
+from .._environments.distribution import Distribution, canonical
+from .imports import Ending, ImportFailure
 
 _FRAME = re.compile(r'(?m)^ +File "[^"\n]*-packages/([^"\n]+)"')
 _SOURCE_LINE = re.compile(r'(?m)^  File ".*\n    (.*)')
@@ -18,6 +18,7 @@ _ABSENT = re.compile(r"No module named '?(\w+)(?![\w.])")
 _OF_A_CALL = (
     "AssertionError",
     "AttributeError",
+    "NameError",
     "TypeError",
     "ValueError",
     "SystemError",

@@ -1,0 +1,196 @@
+"""Names the cause of an import that really failed, from its traceback and the environment."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from ..._environments.distribution import Distribution
+from ..._environments.recorded_files import overlaps
+from ..._installing import Ending, ImportFailure
+from ..._installing.suspects import absent_package, suspects_of
+from ..._logs.log import Log
+from ..._results import Confidence, Finding
+from ..._results.codes import Code
+from ..._results.remedies import Advice, Investigate, Remedy, Require
+from ..._rules.analyses.package_pairs import Pair, pair_of
+from ..._rules.causes.file_clobber import ways_to_separate
+from ..._rules.causes.package_skew import ways_to_agree
+from ..._rules.context import Diagnosis, RuleContext
+from ..._rules.log_failures import read_failures
+from ..._rules.log_findings import findings_from
+from ..._rules.remedies import other_release
+from ..._survey.absent_imports import requirement_for
+
+# What a log can only guess at, the installed files have settled.
+_KNOWN_FROM_FILES = (Code.FILE_CLOBBER, Code.INCOMPLETE_INSTALL)
+_LACKS_A_LIBRARY = re.compile(
+    r"(?is)(?=.*(?:\blib|librar|\.so\b|\bdll\b))(?=.*(?:not|n't|unable|fail|missing|\bno\b))"
+    r"(?=.*(?:f(?:i|ou)nd|load|locate|install|missing))"
+)
+_OPENS_LIBRARIES = ("find_library", "CDLL", "LoadLibrary", "dlopen")
+
+
+class FailedImport:
+    """The import of a module of `owner`, which went wrong."""
+
+    def __init__(self, context: RuleContext, owner: Distribution, failure: ImportFailure) -> None:
+        self._context, self.owner, self.failure = context, owner, failure
+        code = f"import {failure.module}"
+        self._suspects = suspects_of(failure, code, context.inventory.distributions)
+        self._user = next(iter(self._suspects.running), owner)
+        """The package whose code met the error."""
+        self._near = {self._user, *self._suspects.named}
+
+    @property
+    def lacks_an_option(self) -> bool:
+        """A part of a package may need one that was never there."""
+        is_part = not self.owner.sources.is_imported_by_users(self.failure.module)
+        return is_part and bool(absent_package(self.failure)) and not self._absent_requirement
+
+    def predicted_by(self, diagnoses: Sequence[Diagnosis]) -> Diagnosis | None:
+        """An error about the packages that it came to, or a milder finding of the same cause."""
+        running = {self.owner, *self._suspects.running, *self._near}
+        errors = [each for each in diagnoses if each.finding.severity == "error"]
+        found = [each for each in errors if self.failure.module in each.stopped_imports]
+        for packages in (self._near, running):
+            names = {each.name for each in packages}
+            found += (each for each in errors if each.finding.distribution in names)
+        if found:
+            return found[0]
+        own = self.diagnosis()
+        alike = (each for each in diagnoses if each.finding.code == own.finding.code)
+        return next((each for each in alike if self._is_about_the_same(each, own)), None)
+
+    def _is_about_the_same(self, predicted: Diagnosis, own: Diagnosis) -> bool:
+        if predicted.problems:
+            return any(problem.fault.name in self.failure.text for problem in predicted.problems)
+        return own.parties <= predicted.parties
+
+    def diagnosis(self) -> Diagnosis:
+        return (
+            self._from_the_message()
+            or self._from_overwritten_files()
+            or self._from_an_absent_package()
+            or self._from_a_library()
+            or self._from_a_clash()
+            or self._unexplained()
+        )
+
+    def _report(
+        self,
+        code: Code,
+        confidence: Confidence,
+        summary: str,
+        remedies: Iterable[Remedy],
+        owner: Distribution | None = None,
+        host: Distribution | None = None,
+    ) -> Diagnosis:
+        self._context.code, owner = code, owner or self._user
+        paths = list(owner.packages.values())[:1]
+        return self._context.report_files(
+            "error",
+            confidence,
+            summary,
+            [],
+            remedies,
+            owner=owner,
+            host=host,
+            paths=paths,
+            entries=[],
+        )
+
+    def _from_the_message(self) -> Diagnosis | None:
+        logged = findings_from(read_failures(Log(self.failure.text)))
+        if not (found := next(filter(_is_told_by_the_message, logged), None)):
+            return None
+        remedies = (f.remedy for f in found.fixes if not isinstance(f.remedy, Investigate))
+        own = self._report(found.code, found.confidence, found.summary, filter(None, remedies))
+        return own._replace(finding=replace(own.finding, symbols=found.symbols))
+
+    def _from_overwritten_files(self) -> Diagnosis | None:
+        installed = [d for d in self._context.inventory.distributions if d.origin == "installed"]
+        flavours = [
+            d.parties for d in self._context.reported if d.finding.code is Code.FILE_CLOBBER
+        ]
+        for overlap in overlaps(installed):
+            winner, loser = overlap.winner, overlap.loser
+            is_met = {winner, loser} in flavours and self._near & {winner, loser}
+            if is_met or any(f"-packages/{p}" in self.failure.text for p in overlap.overwritten):
+                summary = f"{winner} has overwritten files of {loser}"
+                remedies = ways_to_separate(self._context, loser, winner)
+                return self._report(Code.FILE_CLOBBER, "likely", summary, remedies, loser, winner)
+        if parties := next((each for each in flavours if each & self._near), None):
+            return next(d for d in self._context.reported if d.parties is parties)
+        return None
+
+    @property
+    def _absent_requirement(self) -> str | None:
+        inventory, module = self._context.inventory, absent_package(self.failure)
+        required = self._user.required_on(self._context.survey.python)
+        absent = [each for each in required if not inventory.distribution_named(each.name)]
+        return module and requirement_for(module, absent)
+
+    def _from_an_absent_package(self) -> Diagnosis | None:
+        if not (module := absent_package(self.failure)):
+            return None
+        wanted = self._absent_requirement
+        return self._report(
+            Code.INCOMPLETE_INSTALL,
+            "certain" if wanted else "likely",
+            f"{self._user} imports {module}, which is not installed",
+            [Require(wanted) if wanted else Advice(f"install the package that has {module}")],
+        )
+
+    def _from_a_library(self) -> Diagnosis | None:
+        """A wrapper says in its own words that it found none."""
+        if self._suspects.is_clash or not _LACKS_A_LIBRARY.match(self.failure.error):
+            return None
+        if not any(map(self._user.sources.mentions, _OPENS_LIBRARIES)):
+            return None
+        summary = f"{self._user} opens a library by name, which cannot be found"
+        remedy = Advice("install the library that the error names")
+        return self._report(Code.LIBRARY_NOT_FOUND, "likely", summary, [remedy])
+
+    def _from_a_clash(self) -> Diagnosis | None:
+        if not self._suspects.is_clash:
+            return None
+        if not (pair := self._clashing_pair()):
+            summary = f"{self._user} does not work with a package that it uses"
+            return self._report(Code.PACKAGE_SKEW, "possible", summary, other_release(self._user))
+        user, provider = pair.user, pair.provider
+        # Only a search can tell whether the provider is too old or too new.
+        remedies = ways_to_agree(pair) if pair.is_broken else other_release(provider, user)
+        summary = f"{user} does not work with {provider}"
+        return self._report(Code.PACKAGE_SKEW, "likely", summary, remedies, user, provider)
+
+    def _clashing_pair(self) -> Pair | None:
+        """The error names the provider, or is raised in it. Else it is the only one in question."""
+        named, running, called, *_ = self._suspects
+        pair = partial(pair_of, self._context)
+        for provider in named:
+            if user := next((each for each in running if each is not provider), None):
+                return pair(user, provider)
+        pairs = [pair(self._user, each) for each in called]
+        pairs += (pair(each, self._user) for each in running[1:2] if each.declared_on(self._user))
+        likely = [each for each in pairs if each.is_broken] or pairs
+        return likely[0] if len(likely) == 1 else None
+
+    def _unexplained(self) -> Diagnosis:
+        verb = {Ending.EXCEPTION: "fails", Ending.TIMEOUT: "hangs"}.get(
+            self.failure.ending, "crashes the process"
+        )
+        is_late = self.failure.ending is Ending.TIMEOUT
+        remedies = [Advice("allow more time with --timeout")] * is_late
+        summary = f"`import {self.failure.module}` {verb}"
+        return self._report(Code.LOAD_FAILED, "certain", summary, remedies)
+
+
+def _is_told_by_the_message(finding: Finding) -> bool:
+    if finding.severity != "error" or finding.code in _KNOWN_FROM_FILES:
+        return False
+    # For a name that is absent, the environment knows the two packages better.
+    is_enough = finding.confidence == "likely" and finding.code is not Code.PACKAGE_SKEW
+    return is_enough or finding.confidence == "certain"

@@ -1,0 +1,52 @@
+"""The imports that stand for an environment's use, where the user has given no code."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from .._environments.distribution import Distribution, canonical
+from .._environments.environment import Environment
+from .._hosts.known import recognise
+from .imports import ImportFailure, first_import_failure
+
+
+def published(installed: Sequence[Distribution]) -> list[Distribution]:
+    """The user's own project may do anything when it is imported, so it is left out."""
+    own = {d for d in installed if d.is_editable or (d.is_from_url and not d.is_from_conda)}
+    return [each for each in installed if each.metadata and each not in own]
+
+
+def outermost(installed: Sequence[Distribution]) -> list[Distribution]:
+    """The published ones that no other requires. Those that can hardly fail come last."""
+    required = {
+        name
+        for user in installed
+        for name, lines in user.declared.items()
+        if not all(line.is_of_an_extra for line in lines)
+    }
+    found = (each for each in published(installed) if canonical(each.name) not in required)
+    return sorted(found, key=lambda each: not (each.binaries or each.declared))
+
+
+def usual_imports(distribution: Distribution) -> list[str]:
+    """Its main package, and the parts that the first example of its description imports."""
+    main = main_module(distribution)
+    return list(dict.fromkeys(filter(None, [main, *distribution.outline.example_modules])))
+
+
+def main_module(distribution: Distribution) -> str | None:
+    """The one that is named like it, or else its only one."""
+    roots, name = distribution.sources.imported_by_users, canonical(distribution.name)
+    alike = [r for r in roots if canonical(r) in name or name in canonical(r)]
+    if not alike:
+        return roots[0] if len(roots) == 1 else None
+    return min(alike, key=lambda root: abs(len(root) - len(name)))
+
+
+def works_after_its_host(failure: ImportFailure, environment: Environment, timeout: float) -> bool:
+    """An extension may count on its host's libraries being loaded."""
+    if not re.search("undefined symbol|cannot open shared object", failure.error):
+        return False
+    hosts = [host.package for host in map(recognise, environment.distributions) if host]
+    return bool(hosts) and not first_import_failure(environment, [*hosts, failure.module], timeout)

@@ -1,0 +1,238 @@
+"""`check --verify`: real loads and real imports, beside the predictions."""
+
+import shlex
+import subprocess
+import sys
+import time
+
+import pytest
+from support.lab import ORIGIN, calls, cli, codes, defines, evidence, fixes, only
+
+# No reading of the code can tell what these do.
+TAKES_A_NAME = "import big\ngetattr(big, bytes.fromhex('676f6e65').decode())"
+
+
+def hidden(code):
+    return f"exec(bytes.fromhex('{code.encode().hex()}'))"
+
+
+def described(metadata, text):
+    with open(metadata / "METADATA", "a") as file:
+        file.write(f"\n\n{text}\n")
+
+
+@pytest.mark.parametrize(
+    ("code", "summary", "message"),
+    [("*(volatile int *)0 = 0;", "crashes", "SIGSEGV"), ("for (;;);", "hangs", "still loading")],
+)
+def test_verify_reports_what_no_reading_could_foresee(lab, code, summary, message):
+    lab.module(lab.site / "ext/_bad", f"__attribute__((constructor)) void start(void) {{ {code} }}")
+    lab.module(lab.site / "ext/good")
+    lab.install("ext")
+    assert lab.check().findings == ()
+    report = lab.check(verify=True, timeout=2)
+    assert only(report).code == "load-failed"
+    assert summary in only(report).summary
+    assert message in evidence(only(report), "verified")
+    assert [binary.verified for binary in report.binaries] == [False, True]
+    assert not list(lab.prefix.rglob("*.pyc"))
+
+
+def test_verify_confirms_a_prediction(lab):
+    host = lab.library("libhost.so", "namespace lib { void configure(int, bool) {} }")
+    source = "namespace lib { void configure(int); } void use() { lib::configure(1); }"
+    op = lab.library("op.so", source, host, ORIGIN)
+    finding = only(lab.check(op, verify=True))
+    assert finding.code == "host-version"
+    assert "undefined symbol: _ZN3lib9configureEi" in evidence(finding, "verified")
+
+
+def test_verify_owns_up_to_a_wrong_prediction(lab):
+    hidden = lab.library("away/libhidden.so", defines("hidden"))
+    lab.module(lab.site / "ext/_ext", calls("hidden"))
+    lab.install(
+        "ext",
+        init=f"import ctypes\ngetattr(ctypes, 'CD' + 'LL')('{hidden}', 256)\nfrom . import _ext",
+    )
+    assert codes(lab.check()) == ["missing-link"]
+    report = lab.check(verify=True)
+    assert report.ok
+    assert "--verify disagrees" in report.findings[0].summary
+
+
+def test_a_signal_ends_the_loads_of_verify(lab):
+    started = lab.root / "pid"
+    source = f"""#include <stdio.h>
+        #include <unistd.h>
+        __attribute__((constructor)) void start(void) {{
+            FILE *f = fopen("{started}.new", "w"); fprintf(f, "%d", getpid()); fclose(f);
+            rename("{started}.new", "{started}"); for (;;) pause();
+        }}
+    """
+    lab.module(lab.site / "ext/_slow", source)
+    command = [sys.executable, "-m", "abifit", "check", "--python", lab.prefix, "--verify"]
+    with subprocess.Popen([*command, "--timeout=900"]) as process:
+        while not started.exists() and process.poll() is None:
+            time.sleep(0.02)
+        process.terminate()
+        assert process.wait(300) == 130
+    assert has_ended(int(started.read_text()))
+
+
+def has_ended(pid):
+    """A killed process takes a moment to go, and may stay as a zombie."""
+    for _ in range(3000):
+        try:
+            with open(f"/proc/{pid}/cmdline", "rb") as file:
+                if not file.read():
+                    return True
+        except OSError:
+            return True
+        time.sleep(0.01)
+    return False
+
+
+def test_a_name_that_a_sibling_lacks(lab):
+    lab.install("big", "2.0")
+    lab.install("ext", init=TAKES_A_NAME, requires=["big"])
+    assert lab.check().findings == ()
+    report = lab.check(verify=True)
+    finding = only(report)
+    assert (finding.code, finding.severity) == ("package-skew", "error")
+    assert (finding.distribution, finding.host) == ("ext", "big 2.0")
+    assert evidence(finding, "verified") in lab.import_error("import ext")
+    assert shlex.split(report.fix_command)[-1] == "--run=import ext"
+    assert not list(lab.prefix.rglob("*.pyc"))
+
+
+def test_a_broken_requirement_gives_the_pin(lab):
+    lab.install("big", "2.0")
+    lab.install("ext", init=TAKES_A_NAME, requires=["big<2"])
+    assert "big<2" in only(lab.check(verify=True)).fixes[0].command
+
+
+def test_one_cause_stops_several_packages(lab):
+    lab.install("big", "2.0")
+    lab.install("ext", init=TAKES_A_NAME, requires=["big"])
+    for name in ("app", "tool"):
+        lab.install(name, init="import ext", requires=["ext"])
+    assert only(lab.check(verify=True)).distribution == "ext"
+
+
+def test_a_requirement_that_no_import_reaches_gets_a_warning(lab):
+    lab.install("big", "2.0")
+    lab.install("ext", init=TAKES_A_NAME, requires=["big"])
+    lab.install("app", requires=["ext"])
+    assert only(lab.check(verify=True)).severity == "warning"
+    assert only(lab.check("ext", verify=True)).severity == "error"
+
+
+def test_of_several_compiled_requirements_none_is_blamed_on_a_guess(lab):
+    for name in ("big", "other"):
+        lab.module(lab.site / name / "_core")
+        lab.install(name)
+    lab.install("ext", init=hidden("None.gone"), requires=["big", "other"])
+    finding = only(lab.check(verify=True))
+    assert (finding.code, finding.confidence, finding.host) == ("package-skew", "possible", None)
+
+
+@pytest.mark.parametrize(
+    ("message", "fix"),
+    [
+        ("Failed to load sndfile shared library", "libsndfile"),
+        ("the libabsent driver is missing, please install it", "the library that the error names"),
+    ],
+)
+def test_a_wrapper_that_finds_no_library(lab, message, fix):
+    lab.install("ext", init="from ctypes import CDLL\n" + hidden(f"raise OSError({message!r})"))
+    finding = only(lab.check(verify=True))
+    assert (finding.code, finding.severity) == ("library-not-found", "error")
+    assert fix in fixes(finding)
+
+
+@pytest.mark.parametrize("requires", [["absent>=2"], []])
+def test_an_absent_package_is_installed_only_if_it_is_declared(lab, requires):
+    lab.install("ext", init=hidden("import absent"), requires=requires)
+    finding = only(lab.check(verify=True))
+    assert (finding.code, finding.severity) == ("incomplete-install", "error")
+    assert ("absent>=2" in (finding.fixes[0].command or "")) == bool(requires)
+
+
+def test_the_message_may_name_the_cause(lab):
+    error = "numpy.dtype size changed, may indicate binary incompatibility."
+    error += " Expected 96 from C header, got 88 from PyObject"
+    lab.install("ext", init=hidden(f"raise ValueError({error!r})"))
+    assert codes(lab.check(verify=True)) == ["numpy-abi"]
+
+
+def test_a_lacking_setting_is_an_error_only_for_a_target(lab):
+    lab.install("ext", init="import os\nos.environ['DISPLAY']")
+    finding = only(lab.check(verify=True))
+    assert (finding.code, finding.severity) == ("load-failed", "warning")
+    assert "KeyError: 'DISPLAY'" in evidence(finding, "verified")
+    assert codes(lab.check("ext", verify=True)) == ["load-failed"]
+
+
+def test_an_import_that_crashes_is_an_error(lab):
+    lab.install("ext", init="import ctypes\nctypes.string_at(0)")
+    finding = only(lab.check(verify=True))
+    assert (finding.code, finding.severity) == ("load-failed", "error")
+    assert "SIGSEGV" in evidence(finding, "verified")
+
+
+def test_a_module_that_the_user_names_is_imported(lab):
+    lab.install("big", "2.0")
+    lab.write(lab.site / "ext/part.py", TAKES_A_NAME)
+    lab.install("ext", requires=["big"])
+    assert lab.check(verify=True).findings == ()
+    assert codes(lab.check("ext.part", verify=True)) == ["package-skew"]
+
+
+@pytest.mark.parametrize(
+    ("part", "description", "expected"),
+    [
+        (TAKES_A_NAME, "```python\nimport os\nfrom ext import part\n```", ["package-skew"]),
+        (TAKES_A_NAME, "Use it so::\r\n\r\n    >>> import ext.part as p\r\n", ["package-skew"]),
+        (TAKES_A_NAME, "import ext\n\nFor more:\n\nimport ext.part", []),
+        ("import an_extra", "from ext.part import run", []),
+    ],
+)
+def test_the_first_example_shows_what_users_import(lab, part, description, expected):
+    lab.install("big", "2.0")
+    lab.write(lab.site / "ext/part.py", part)
+    described(lab.install("ext", requires=["big"]), description)
+    assert [finding.code for finding in lab.check(verify=True).findings] == expected
+
+
+def test_of_two_packages_the_one_with_the_projects_name_is_imported(lab):
+    lab.write(lab.site / "driver_for_ext/__init__.py", "import an_extra")
+    with open(lab.install("ext") / "RECORD", "a") as record:
+        record.write("driver_for_ext/__init__.py,,\n")
+    assert lab.check(verify=True).findings == ()
+
+
+def test_the_users_own_project_is_not_imported_unasked(lab):
+    metadata = lab.install("mine", init=f"open({str(lab.root / 'ran')!r}, 'w')")
+    lab.write(metadata / "direct_url.json", '{"url": "file:///mine", "dir_info": {}}')
+    lab.check(verify=True)
+    assert not (lab.root / "ran").exists()
+    lab.check("mine", verify=True)
+    assert (lab.root / "ran").exists()
+
+
+def test_a_predicted_import_is_confirmed_or_refuted(lab):
+    lab.install("big", "2.0")
+    lab.install("ext", init="from big import gone", requires=["big<2"])
+    report = lab.check(verify=True)
+    assert "cannot import name 'gone'" in evidence(only(report), "verified")
+    assert "--run" not in report.fix_command
+    lab.write(lab.site / "patch.pth", "import big; setattr(big, 'gone', 1)\n")
+    assert codes(lab.check()) == ["package-skew"]
+    assert "--verify disagrees" in lab.check(verify=True).findings[0].summary
+
+
+def test_the_text_quotes_the_error_as_text(lab):
+    lab.install("ext", init="raise RuntimeError('no \\x1b[2J setting')")
+    done = cli("check", "--verify", "--python", lab.prefix)
+    assert "RuntimeError: no" in done.stdout
+    assert "\x1b" not in done.stdout
