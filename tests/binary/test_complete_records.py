@@ -104,7 +104,7 @@ def test_every_fact_is_in_a_record_and_a_new_one_changes_the_format(lab):
     declared = re.findall(r"(?m)^@(?:fact|search_by_ending)$", "".join(sources))
     assert len(declared) == len(FACTS) and set(FACTS) < set(facts)
     # If this fails, raise FORMAT, and put the new numbers here.
-    assert (FORMAT, len(facts), len(Headers.__annotations__)) == (4, 56, 24)
+    assert (FORMAT, len(facts), len(Headers.__annotations__)) == (5, 56, 24)
 
 
 @pytest.mark.full

@@ -183,6 +183,10 @@ enum { NPY_CPU_UNKNOWN_ENDIAN = 0, NPY_CPU_BIG = 2, NPY_VERSION = 0x1000009 };
 def test_numpy_1s_api_version_is_read_from_the_code_of_each_compiler(lab, target):
     header = (headers("1.26.4") / "numpy/__multiarray_api.h").read_text()
     source = STUBS + "int " + re.search(r"(?ms)^_import_array\(void\).*?^}", header)[0]
+    if not re.match("aarch|arm", target):
+        # A field at the offset of that slot, with a greater number beside it.
+        source += """struct Big { void *before[211]; volatile unsigned n, m; };
+            void other(struct Big *big) { if (big->n == 17) big->m = 17; }"""
     compiler = [need(target)] if "gcc" in target else [need("clang-16"), f"--target={target}"]
     for level in ("-O0", "-O1", "-O2", "-Os"):
         made, linked = lab.root / f"{level}.o", lab.root / f"{level}.so"

@@ -42,6 +42,14 @@ def test_a_few_containers_for_a_gpu_do_not_make_the_library_work_there(lab):
     assert "compute_90,code=sm_90" in fixes(finding) and lab.check(gpus="8.6").ok
 
 
+@pytest.mark.parametrize(("stray", "expected"), [(2, ["gpu-arch"]), (12, [])])
+def test_a_library_with_files_for_the_default_gpu_beside_one_that_fails(lab, stray, expected):
+    lab.module(lab.site / "ext/_main", kernels(*["sm_70 sm_80"] * 30))
+    lab.module(lab.site / "ext/_more", kernels(*["sm_80"] * 14, *["compute_52@8.0"] * stray))
+    lab.install("ext", init="def run():\n  from . import _main, _more")
+    assert codes(lab.check(gpus="6.1")) == expected
+
+
 def test_a_static_library_for_more_gpus_does_not_make_its_user_work_there(lab):
     own, static = "sm_52 sm_60 sm_75", "sm_35 sm_52 sm_60 sm_75 sm_80 compute_80@7.0"
     package(lab, kernels("sm_52", *[own] * 20, *[static] * 300))

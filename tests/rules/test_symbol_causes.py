@@ -5,6 +5,8 @@ from packaging.requirements import Requirement
 from support.lab import ORIGIN, calls, codes, defines, evidence, fixes, only
 from support.tools import need
 
+import abifit
+
 STRING = "#include <string>\n"
 OLD_ABI, NEW_ABI = "-D_GLIBCXX_USE_CXX11_ABI=0", "-D_GLIBCXX_USE_CXX11_ABI=1"
 
@@ -278,3 +280,22 @@ def test_an_unexplained_symbol_is_reported_beside_an_explained_one(lab):
     finding = misfit(lab, "namespace lib { void configure(long) {} }", wanted)
     assert finding.code == "host-version"
     assert evidence(finding, "such as") == "mine::lost()"
+
+
+def test_a_private_function_that_glibc_has_dropped(lab):
+    versions = "GLIBC_PRIVATE { global: _dl_gone; };"
+    old = lab.library("old/libc.so.6", defines("_dl_gone"), "-nostdlib", versions=versions)
+    lab.module(lab.site / "ext/_ext", calls("_dl_gone"), "-nostdlib", old)
+    lab.install("ext", init="from . import _ext")
+    error = lab.import_error("import ext")
+    assert "GLIBC_PRIVATE" in error
+    for report in (lab.check(), abifit.explain(text=error, examine=False)):
+        assert only(report).code == "host-version"
+        assert "another release" in only(report).fixes[0].text
+        assert "newer system" not in fixes(only(report))
+
+
+def test_a_part_of_another_glibc_in_a_log():
+    error = "app: symbol lookup error: /snap/core20/current/lib/libpthread.so.0:"
+    error += " undefined symbol: __libc_pthread_init, version GLIBC_PRIVATE"
+    assert "two releases of glibc are mixed" in only(abifit.explain(text=error)).summary

@@ -26,7 +26,7 @@ from .model import (
 from .record import DAMAGE, EXPORT_TABLE, HEADERS, Binary
 from .serial import to_json
 
-FORMAT = 4
+FORMAT = 5
 """Raise it when a fact is added, or changes its type or its meaning."""
 
 _ERRORS: dict[str, type[BinaryError]] = {

@@ -65,11 +65,12 @@ class Reader(Headers, Tables, Exports):
         for text in self.constants_containing(ending.encode() + b"\0" if ending else b""):
             yield text.decode("utf-8", "surrogateescape")
 
-    def code_after(self, prefix: bytes, length: int) -> Iterator[bytes]:
-        """The `length` bytes of machine code that follow each occurrence of `prefix`."""
+    def code_after(self, prefix: bytes, length: int) -> Iterator[tuple[bytes, bytes]]:
+        """At each `prefix` in the machine code, a few bytes before it and `length` after it."""
         for start, end in merged(self._ranges(code=True)):
             for at in self.file.find_all(prefix, start, end):
-                yield self.file.data[at + len(prefix) : at + len(prefix) + length]
+                after = at + len(prefix)
+                yield self.file.data[max(at - 3, 0) : at], self.file.data[after : after + length]
 
     def _names_containing(self, fragment: str, table: tuple[int, int]) -> Iterator[str]:
         encoded = fragment.encode("utf-8", "surrogateescape")

@@ -59,7 +59,9 @@ def is_for_the_maker_of(gpu: str, found: Kernels) -> bool:
     return any((c.kind == "amd") != bool(capability(gpu)) for each, _ in found for c in each)
 
 
-def has_kernels_for(gpu: str, found: Kernels, driver: int | None = None) -> bool:
+def has_kernels_for(
+    gpu: str, found: Kernels, driver: int | None = None, least_share: float = _LEAST_SHARE
+) -> bool:
     """With a `driver`, PTX that is too new for it does not count."""
     found = _own(found)
     usable = _count(gpu, found, driver)
@@ -67,7 +69,7 @@ def has_kernels_for(gpu: str, found: Kernels, driver: int | None = None) -> bool
         (_count(each.rstrip("af") if capability(each) else each, found) for each in _named(found)),
         default=0,
     )
-    return bool(usable) and usable >= _LEAST_SHARE * most
+    return bool(usable) and usable >= least_share * most
 
 
 def _own(found: Kernels) -> Kernels:

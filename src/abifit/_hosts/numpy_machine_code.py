@@ -16,6 +16,8 @@ from .._regex import lazy_regex
 _SLOT = 211
 _WINDOW = 96
 
+_X86_CALLS_THE_SLOT = lazy_regex(rb"(?s)\xff(?:[\x90-\x97]|\x94.)\Z")
+_X86_CALLS_A_REGISTER = lazy_regex(rb"(?s).{0,12}?\xff[\x10-\x17\xd0-\xd7]")
 # `cmp $n, %eax` and a conditional jump; without optimisation Clang loads the constant instead.
 _X86_COMPARISON = lazy_regex(
     rb"(?s).{0,16}?(?:\x83[\xf8-\xff](.).{0,12}?([\x72-\x77\x7c-\x7f]|\x0f[\x82-\x87\x8c-\x8f])"
@@ -37,7 +39,10 @@ def required_api(file: Reader, versions: Container[int]) -> int | None:
 
 def _x86(file: Reader) -> Iterator[tuple[int, list[int]]]:
     """For each use of the slot, the constant that is compared next, and those that are loaded."""
-    for code in file.code_after(struct.pack("<I", _SLOT * file.arch.bits // 8), _WINDOW):
+    for before, code in file.code_after(struct.pack("<I", _SLOT * file.arch.bits // 8), _WINDOW):
+        # A large module also has fields and variables at that offset.
+        if not (_X86_CALLS_THE_SLOT.search(before) or _X86_CALLS_A_REGISTER.match(code)):
+            continue
         compared = 0
         if match := _X86_COMPARISON.match(code):
             inclusive = bool(match[2]) and match[2][-1] & 0xF in _X86_INCLUSIVE
@@ -50,7 +55,7 @@ def _arm64(file: Reader) -> Iterator[tuple[int, list[int]]]:
     load, add = 0xF9400000 | _SLOT << 10, 0x91000000 | _SLOT * 8 << 10
     # The low ten bits name registers, so two bits of the second byte vary.
     for word in (base | high << 8 for base in (load, add) for high in range(4)):
-        for code in file.code_after(struct.pack("<I", word)[1:], _WINDOW):
+        for _, code in file.code_after(struct.pack("<I", word)[1:], _WINDOW):
             words = struct.unpack_from(f"<{len(code) // 4}I", code)
             yield _arm64_compared(words[:8]), [w >> 5 & 0xFFFF for w in words if _is_move(w)]
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+import re
+from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any
 
@@ -34,10 +36,11 @@ def callable_of(node: Definition, frame: Frame) -> Function | SimpleNamespace | 
 
 
 def parameters(declared: ast.arguments, values: list[Any], named: State) -> State:
-    found: State = dict.fromkeys(n.arg for n in ast.walk(declared) if isinstance(n, ast.arg))
+    positional = [*declared.posonlyargs, *declared.args]
+    every = (*positional, *declared.kwonlyargs, declared.vararg, declared.kwarg)
+    found: State = {each.arg: None for each in every if each}
     if "" in named:
         return found
-    positional = [*declared.posonlyargs, *declared.args]
     defaults = [
         *zip(reversed(positional), reversed(declared.defaults), strict=False),
         *zip(declared.kwonlyargs, declared.kw_defaults, strict=True),
@@ -51,5 +54,16 @@ def parameters(declared: ast.arguments, values: list[Any], named: State) -> Stat
     return found | {name: value for name, value in named.items() if name in found}
 
 
+def holds_word(function: ast.AST, word: str) -> bool:
+    return word in _words_in(function)
+
+
+@lru_cache(1024)
+def _words_in(function: ast.AST) -> frozenset[str]:
+    fields = (value for node in ast.walk(function) for _, value in ast.iter_fields(node))
+    return frozenset(re.findall(r"\w+", " ".join(each for each in fields if isinstance(each, str))))
+
+
+@lru_cache(1024)
 def is_generator(node: ast.AST) -> bool:
     return any(isinstance(inner, ast.Yield | ast.YieldFrom) for inner in ast.walk(node))

@@ -69,7 +69,7 @@ def may_define(
 def may_be_filled_by_another(sources: PythonSources, module: str) -> bool:
     """Whether another module of its distribution gets hold of it, and so may set its names."""
     name = re.escape(module)
-    by_name = rf"""(?:modules\[["']{name}["']\]|setattr\({name},)"""
+    by_name = rf"""{name}(?:(?<=modules\[["']{name})["']\]|(?<=setattr\({name}),)"""
     by_place = sources.mentioning("modules[__package__]")
     return sources.mentions(module, by_name) or any(
         inner.rpartition(".")[0] == module for inner, _ in by_place

@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from .callables import Definition, callable_of, is_generator, parameters
+from .callables import Definition, callable_of, holds_word, is_generator, parameters
 from .control_flow import ControlFlow, TooLong
 from .evaluation import Evaluator, taken, truth
 from .expressions import NONE, called_name
@@ -36,7 +36,6 @@ from .simulation_state import (
 )
 from .sources import PythonSources
 from .surroundings import Surroundings
-from .syntax import statements_of
 
 _MAX_DEPTH = 8
 _MAX_MODULES = 24
@@ -83,9 +82,14 @@ class ImportSimulation(ControlFlow):
             return {End.NEXT: {}}
 
     def failing_functions(self, word: str, module: str) -> Iterator[str]:
-        """Of the module that `fails` was last asked about, those that hold a word and must fail."""
+        """Of the module that `fails` was last asked about, those that hold a word and must fail.
+
+        One that no import may call cannot stop an import, and is left out.
+        """
         for name, value in list(self._modules.get(module, {}).get(End.NEXT, {}).items()):
-            if isinstance(value, Function) and word in ast.dump(value.node):
+            if not isinstance(value, Function) or not holds_word(value.node, word):
+                continue
+            if self._sources.may_call_on_import(name):
                 try:
                     if _is_our_failure(self._body(value, [], {"": None}, {}, Frame(""))):
                         yield name
@@ -95,8 +99,8 @@ class ImportSimulation(ControlFlow):
     def _module(self, name: str, depth: int) -> Exits:
         if name not in self._modules:
             self._modules[name] = {End.NEXT: {}}
-            body = statements_of(code := self._sources.code(name))
-            self._globals.read(code)
+            self._globals.read(self._sources.code(name))
+            body = self._sources.statements(name)
             self._modules[name] = self._block(body, self._first_state(name), Frame(name, depth))
         return self._modules[name]
 
@@ -243,7 +247,7 @@ class ImportSimulation(ControlFlow):
             raise SureToRaise(Raised("ModuleNotFoundError", True))
         if is_fallback and frame.depth < _MAX_DEPTH and self._sources.has_source(name):
             # A fallback helps only if it can be imported itself.
-            body = statements_of(self._sources.code(name))
+            body = self._sources.statements(name)
             inner = Frame(name, frame.depth + 3, frame.handling)
             exits = self._block(body, self._first_state(name), inner)
             raised = [end for end in exits if isinstance(end, Raised)]

@@ -60,7 +60,7 @@ class ModuleGlobals:
                     self.declared.remove(name)
 
 
-@lru_cache(256)
+@lru_cache(1024)
 def global_names(function: ast.AST) -> frozenset[str]:
     declared = (each.names for each in ast.walk(function) if isinstance(each, ast.Global))
     return frozenset(name for names in declared for name in names)

@@ -6,6 +6,8 @@ import ast
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import compress
+from operator import is_not
 from typing import Any, NamedTuple
 
 WAS_TRIED = "<was tried>"
@@ -92,15 +94,20 @@ def merged(*many: Exits) -> Exits:
     for exits in many:
         for end, state in exits.items():
             if (other := joined.setdefault(end, state)) is not state:
-                joined[end] = {
-                    name: _agreed(state.get(name), other.get(name))
-                    for name in state.keys() | other.keys()
-                } | {WAS_TRIED: state.get(WAS_TRIED) or other.get(WAS_TRIED)}
+                joined[end] = _agreed(state, other)
     return joined
 
 
-def _agreed(one: object, other: object) -> object:
-    return one if one is other or (type(one) is type(other) and one == other) else None
+def _agreed(one: State, other: State) -> State:
+    found = other | one
+    if len(found) > len(one):
+        found.update(dict.fromkeys(other.keys() - one.keys()))
+    # A module has hundreds of names and a branch changes few, so the others get no Python code.
+    for name in compress(one, map(is_not, one.values(), map(other.get, one))):
+        if type(one[name]) is not type(other.get(name)) or one[name] != other.get(name):
+            found[name] = None
+    found[WAS_TRIED] = one.get(WAS_TRIED) or other.get(WAS_TRIED)
+    return found
 
 
 def forget(nodes: Sequence[ast.AST], state: State) -> None:

@@ -12,14 +12,16 @@ from .._files.reading import list_folder, read_bytes
 from .._regex import lazy_regex
 from .expressions import Names
 from .module_names import is_below, is_test, module_at, with_parents
+from .pruning import definitions_in, names_called_at_top
 from .statements import Certainty, Step, steps
-from .syntax import code_of
+from .syntax import code_of, statements_of
 
 _IMPORT_TEXT = lazy_regex(
     rb"(?:from|import_module\(\s*+|import__\(\s*+|import\b)(?:\\\n|\([^()]*+\)|[^\n])*+"
 )
 _MAKES_MODULES = lazy_regex(rb"__path__|sys\.(?:modules|meta_path)")
 _MAKES_NAMES = lazy_regex(rb"__getattr__|import \*|globals\(|locals\(|exec\(")
+_MOST_CALLS = 4
 _NOT_IMPORTED = (".pyi", ".pyx", ".pxd", ".c", ".cc", ".cpp", ".h", ".rs")
 
 
@@ -56,6 +58,10 @@ class PythonSources:
         self._code = cache(lambda module: code_of(self._texts[module]))
         self._code_at = lru_cache(64)(lambda path: code_of(read_bytes(path)))
         self._steps_of = cache(lambda module: steps(self._code(module), conditions))
+        self.statements = lru_cache(64)(lambda module: statements_of(self.code(module)))
+        self.may_call_on_import = cache(self._may_call_on_import)
+        self._called_at_top = cache(lambda module: names_called_at_top(self._code(module)))
+        self._definitions = cache(lambda module: definitions_in(self._code(module)))
         self._may_import = cache(self._names_in_an_import)
         self._how_it_imports = cache(self._find_certainties)
 
@@ -190,6 +196,16 @@ class PythonSources:
 
     def calling(self, function: str) -> Iterator[str]:
         return (module for module, _ in self.mentioning(function, rf"{re.escape(function)}\("))
+
+    def _may_call_on_import(self, function: str, depth: int = _MOST_CALLS) -> bool:
+        """Going by bare names: at a module's top level, or in a function that is called so."""
+        word, callers = function.encode(), list(self.calling(function))
+        if any(word in self._called_at_top(module) for module in callers):
+            return True
+        call = re.compile(rb"%b\((?<!\w%b\()" % (word, word))
+        definitions = (each for module in callers for each in self._definitions(module))
+        outer = {name for name, text in definitions if name != word and call.search(text)}
+        return depth > 1 and any(self.may_call_on_import(n.decode(), depth - 1) for n in outer)
 
     def quoting(self, word: str) -> Iterator[str]:
         """The modules that may hold, in a string, a module's name that ends in this word."""

@@ -17,6 +17,7 @@ from .planner import LoadPlanner
 from .stopped_imports import StoppedImports
 
 _ENDING = lazy_regex(r"\.(?:so|dll|dylib)")
+_ENDS_A_NAME = "(?![A-Za-z]|_[A-Za-z])"
 _VARIANT = lazy_regex(
     r"(?:cuda|cu(?=\d)|rocm|hip|xpu|[cg]pu|avx|sse|x86|x64|amd64|arm|aarch|i[36]86|ppc|s390x"
     r"|musl|darwin|macos|osx|win(?:dows)?|linux|gnu|nocublaslt)|[\d._-]+"
@@ -276,7 +277,10 @@ def _family(module: NativeFile) -> str:
 
 
 def _quoted(file: NativeFile) -> str:
-    return rf"""["'/]{_spelling(file)}|\.{re.escape(_stem(file))}["']"""
+    # The look back comes second, since a search is far quicker from a fixed start.
+    stem = re.escape(_stem(file))
+    as_a_file = rf"""(?:(?<=["'/]{stem})|(?<=["'/]lib{stem})){_ENDS_A_NAME}"""
+    return rf"""{stem}(?:{as_a_file}|(?<=\.{stem})["'])"""
 
 
 def path_without_variant(file: NativeFile) -> str:
@@ -288,12 +292,10 @@ def _stem(file: NativeFile) -> str:
     return re.sub(r"^lib|[\d._]*$", "", file.name.partition(".")[0])
 
 
-def _spelling(file: NativeFile) -> str:
-    return rf"(?:lib)?{re.escape(_stem(file))}(?![A-Za-z]|_[A-Za-z])"
-
-
 def _names(file: NativeFile, literal: str) -> bool:
-    return bool(re.match(_spelling(file), os.path.basename(literal)))
+    return bool(
+        re.match(f"(?:lib)?{re.escape(_stem(file))}{_ENDS_A_NAME}", os.path.basename(literal))
+    )
 
 
 def is_imported_by(distribution: Distribution, user: Distribution) -> bool:

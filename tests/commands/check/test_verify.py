@@ -150,12 +150,43 @@ def test_a_wrapper_that_finds_no_library(lab, message, fix):
     assert fix in fixes(finding)
 
 
-@pytest.mark.parametrize("requires", [["absent>=2"], []])
-def test_an_absent_package_is_installed_only_if_it_is_declared(lab, requires):
+@pytest.mark.parametrize(
+    ("requires", "severity"), [(["absent>=2"], "error"), (["big"], "error"), ([], "warning")]
+)
+def test_an_absent_package_is_installed_only_if_it_is_declared(lab, requires, severity):
+    lab.install("big")
     lab.install("ext", init=hidden("import absent"), requires=requires)
     finding = only(lab.check(verify=True))
-    assert (finding.code, finding.severity) == ("incomplete-install", "error")
-    assert ("absent>=2" in (finding.fixes[0].command or "")) == bool(requires)
+    assert (finding.code, finding.severity) == ("incomplete-install", severity)
+    assert ("absent>=2" in (finding.fixes[0].command or "")) == ("absent>=2" in requires)
+
+
+def test_a_plug_in_that_came_along_without_its_package_is_a_note(lab):
+    lab.install("ext", init=hidden("import absent"))
+    lab.install("app", requires=["ext"])
+    assert [finding.severity for finding in lab.check(verify=True).findings] == ["note"]
+
+
+def test_the_package_that_requires_the_provider_is_blamed_and_not_its_helper(lab):
+    lab.install("big", "2.0")
+    helper = "import importlib\ndef take(name): importlib.import_module(name).gone"
+    lab.install("helper", init=helper)
+    lab.install("ext", init="import helper\nhelper.take('big')", requires=["big", "helper"])
+    finding = only(lab.check(verify=True))
+    assert (finding.distribution, finding.host) == ("ext", "big 2.0")
+
+
+def test_a_module_that_its_package_loads_under_another_name(lab):
+    lab.module(lab.site / "ext/ext")
+    init = """import importlib, sys
+own = sys.modules.pop("ext")
+sys.path.insert(0, __path__[0])
+native = importlib.import_module("ext")
+sys.modules["ext"], __path__ = own, []
+"""
+    lab.install("ext", init=init)
+    assert lab.import_error("import ext") is None and lab.import_error("import ext.ext")
+    assert lab.check(verify=True).findings == ()
 
 
 def test_the_message_may_name_the_cause(lab):

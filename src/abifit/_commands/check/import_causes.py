@@ -171,8 +171,9 @@ class FailedImport:
         named, running, called, *_ = self._suspects
         pair = partial(pair_of, self._context)
         for provider in named:
-            if user := next((each for each in running if each is not provider), None):
-                return pair(user, provider)
+            # An inner frame may only be a helper's, which looks the name up for its caller.
+            if users := [each for each in running if each is not provider]:
+                return pair(next((u for u in users if u.declared_on(provider)), users[0]), provider)
         pairs = [pair(self._user, each) for each in called]
         pairs += (pair(each, self._user) for each in running[1:2] if each.declared_on(self._user))
         likely = [each for each in pairs if each.is_broken] or pairs

@@ -158,6 +158,7 @@ def _run_probe(
                 "path": entry.path,
                 "module": entry.module if entry.kind == "module" else None,
                 "by_name": _package_of(entry) is not None,
+                "needed_by": _package_of(entry) if survey.roles.is_required(entry) else "",
                 "folders": survey.planner.folders_of(owner),
                 "first": [[s.file.path, s.is_global] for s in survey.outcomes[entry].loaded_first],
             }

@@ -145,6 +145,9 @@ def _severity(finding: Finding, failed: FailedImport, tried: _Import) -> Severit
         return "error"
     # An import may also fail for want of a display, a setting or time.
     is_vague = finding.code is Code.LOAD_FAILED and failed.failure.ending is not Ending.CRASH
+    if finding.code is Code.INCOMPLETE_INSTALL and finding.confidence != "certain":
+        # A plug-in is often left behind, or brought along, without the package that it extends.
+        is_vague = tried.severity != "error" or not tried.owner.declared
     if not is_vague or tried.is_named:
         return tried.severity
     return "warning" if tried.severity == "error" else "note"

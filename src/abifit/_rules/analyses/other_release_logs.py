@@ -23,6 +23,7 @@ from ..._wording import listed
 from .. import traits
 from ..log_matchers import Guess, LogMatchers, MessageMatcher, on_message
 from ..ranks import Strength
+from . import private_glibc
 from .logged_packages import LoggedPackage, innermost_user, named_package, package_with
 from .logged_releases import BuiltFor, Verdict, built_for, built_for_symbol
 from .stable_extensions import stable_function_missing
@@ -47,6 +48,8 @@ _LIBRARY_PATHS = {"macos": "DYLD_LIBRARY_PATH", "windows": "PATH"}
 
 def _from_symbol(symbol: UndefinedSymbol) -> Guess | None:
     name, host = symbol.name, traits.host_of(symbol)
+    if symbol.version == private_glibc.VERSION:
+        return private_glibc.guess_for(symbol)
     if traits.is_runtime(symbol) or traits.vendor_of(symbol) or cpython.is_python_symbol(name.raw):
         return None
     if not host and not name.is_cxx and (symbol.stage != "load" or traits.system_flag(symbol)):

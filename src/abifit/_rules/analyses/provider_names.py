@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache, cached_property
@@ -19,6 +20,7 @@ from ..._pysource.definitions import (
     may_define,
 )
 from ..._pysource.module_names import is_below, with_parents
+from ..._pysource.sources import PythonSources
 from ..._pysource.surroundings import Answer
 from ..._regex import lazy_regex
 from ..context import RuleContext
@@ -166,16 +168,13 @@ class Provider(InEnvironment):
         if any(may_be_shadowed(sources, module) for module in with_parents(owner)):
             return False
         # Code elsewhere may add it, and the user's may ask for it first.
-        is_set = rf"(?:\A|\n){_NO_ANNOTATION}.*\.{name} *=[^=]"
         family = {
             self._provider,
             *self.context.inventory.owners_of_package(owner.partition(".")[0]),
         }
         return not (
-            any(each.sources.mentions(name, is_set) for each in family)
-            or self._pair.user.sources.mentions(
-                name, rf"""setattr\([\w.]+, *["']{name}["']|{is_set}"""
-            )
+            any(_sets_attribute(each.sources, name) for each in (*family, self._pair.user))
+            or self._pair.user.sources.mentions(name, rf"""setattr\([\w.]+, *["']{name}["']""")
             or any(each.sources.has_source(f"{owner}.{name}") for each in family)
         )
 
@@ -236,6 +235,13 @@ class Provider(InEnvironment):
         holders = [binary, *filter(None, [*files, *(file.binary for file in others)])]
         is_too_large = sum(each.size for each in holders) > _LARGEST_SEARCH
         return is_too_large or any(texts.may_hold(each, name) for each in holders)
+
+
+def _sets_attribute(sources: PythonSources, name: str) -> bool:
+    """On any object. The quick pattern spares most modules the slow one."""
+    assigned = rf"\.{name} *=[^=]"
+    line = re.compile(rf"(?m)^{_NO_ANNOTATION}.*{assigned}".encode())
+    return any(line.search(code) for _, code in sources.mentioning(name, assigned))
 
 
 def _leaves_out(stub: bytes, name: str) -> bool:

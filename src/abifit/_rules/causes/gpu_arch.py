@@ -27,6 +27,7 @@ from ..._survey.inventory import NativeFile
 from ..._wording import listed
 from ..analyses.gpu_libraries import (
     Alternatives,
+    GpuLibrary,
     builds_in_log,
     gpu_libraries,
     is_unusable,
@@ -47,6 +48,7 @@ PAGE = Page(
     fix="Install a build for this GPU, or build with its architecture.",
     limits="Kernels that are compiled at run time, and AMD's compressed bundles, are not seen.",
 )
+_SURE_SHARE = 0.25
 
 
 def diagnose(context: RuleContext) -> Iterator[Diagnosis]:
@@ -60,7 +62,9 @@ def diagnose(context: RuleContext) -> Iterator[Diagnosis]:
         yield from _for_another_maker(context, owner, every)
         failing = {gpu: [b for b in every if _lacks_kernels(gpu, b)] for gpu in system.gpus}
         unusable = [
-            g for g, builds in failing.items() if builds and is_unusable(context, builds, every)
+            gpu
+            for gpu, builds in failing.items()
+            if builds and is_unusable(context, builds, _deciding(gpu, builds, every))
         ]
         if not (affected := unusable or [gpu for gpu in failing if failing[gpu]]):
             continue
@@ -104,6 +108,17 @@ def _lacks_kernels(gpu: Gpu, builds: Alternatives) -> bool:
         and not gpus.has_kernels_for(gpu.architecture, each.kernels)
         for each in builds
     )
+
+
+def _deciding(
+    gpu: Gpu, failing: Sequence[Alternatives], every: Sequence[Alternatives]
+) -> list[Alternatives]:
+    """Beside libraries that fail, one with a few files for nvcc's default GPU proves nothing."""
+
+    def is_built_for_it(library: GpuLibrary) -> bool:
+        return gpus.has_kernels_for(gpu.architecture, library.kernels, least_share=_SURE_SHARE)
+
+    return [builds for builds in every if builds in failing or any(map(is_built_for_it, builds))]
 
 
 def _remedies(

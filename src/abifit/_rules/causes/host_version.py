@@ -14,6 +14,7 @@ from ..._results import Evidence
 from ..._results.codes import Code
 from ..._survey.inventory import NativeFile
 from ..analyses.other_release_logs import LOG_MATCHERS
+from ..analyses.private_glibc import absent_private_symbols
 from ..analyses.release_mismatch import (
     built_for_other_release,
     changes,
@@ -44,6 +45,7 @@ PAGE = Page(
 
 def diagnose(context: RuleContext) -> Iterator[Diagnosis]:
     yield from _shadowed(context)
+    yield from absent_private_symbols(context)
     yield from _other_release_of_library(context)
     yield from host_too_old(context)
     for mismatch in release_mismatches(context):

@@ -26,7 +26,7 @@ from ..._results.remedies import (
 )
 from ..._symbols import conventions
 from .. import traits
-from ..analyses import unchecked_runtimes, wheel_tags
+from ..analyses import private_glibc, unchecked_runtimes, wheel_tags
 from ..analyses.logged_packages import named_package, package_with
 from ..context import Diagnosis, RuleContext
 from ..evidence import chosen, extent, needs
@@ -92,7 +92,7 @@ def diagnose(context: RuleContext) -> Iterator[Diagnosis]:
 def _outdated_library(context: RuleContext, problem: Problem) -> Loaded | None:
     """A runtime, wherever it lies, or a versioned library of the system."""
     library = problem.provider
-    if not library or runtimes.vendor_of(library.name):
+    if not library or runtimes.vendor_of(library.name) or private_glibc.is_private(problem):
         return None
     if runtimes.is_runtime(library.name):
         return library
@@ -214,7 +214,7 @@ def _wheel_for_older_glibc(hit: Hit, file: str) -> Iterator[Remedy]:
 
 def _from_symbol(symbol: UndefinedSymbol) -> Guess | None:
     name = symbol.name
-    if symbol.is_in_unlinked_library:
+    if symbol.is_in_unlinked_library or symbol.version == private_glibc.VERSION:
         return None
     if symbol.version and (
         guess := _lacks_version(symbol.version, symbol.who, "the runtime in use")
