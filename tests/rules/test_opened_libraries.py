@@ -159,3 +159,13 @@ def test_a_wrapper_that_opens_its_namesake_on_first_use(lab, monkeypatch, name, 
     library = lab.library("lib/libscanx.so", defines("scan"))
     monkeypatch.setenv("LD_LIBRARY_PATH", str(library.parent))
     assert lab.import_error("import app; app.scan()") is None and lab.check().findings == ()
+
+
+@pytest.mark.parametrize("platform", ["linux", "win"])
+def test_pure_python_that_takes_the_part_for_this_platform(lab, platform):
+    lab.write(lab.site / "app/_part.py", "from ctypes import *\nlib = CDLL('libscanx.so')")
+    lab.write(lab.site / "app/tools.py", "pass\n" * 50)
+    init = f"import sys\nif sys.platform.startswith('{platform}'):\n  from . import _part"
+    lab.install("app", init=init)
+    assert codes(lab.check()) == ["library-not-found"] * bool(lab.import_error("import app"))
+    assert bool(lab.import_error("import app")) == (platform == "linux")

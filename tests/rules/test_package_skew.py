@@ -136,6 +136,11 @@ def test_an_object_that_has_the_name_of_its_module(lab, init):
 LAZY = "late = ['one']\ndef __getattr__(name):\n  if name in late: return 1\n"
 WITH_OTHER_NAMES = {
     "a list of lazy names": (LAZY + "  raise AttributeError(name)", "from core import {}"),
+    "a table of old names in the function": (
+        "def __getattr__(name):\n  old = {'one': 1}\n  if name in old: return old[name]\n"
+        "  raise AttributeError(name)",
+        "from core import {}",
+    ),
     "lazy names under a test": (
         "if not False:\n\n    def __getattr__(name):\n        if name == 'one': return 1\n"
         "\n        raise AttributeError(name)",
@@ -519,3 +524,10 @@ def test_a_back_end_that_is_named_after_an_extra(lab, part, severities):
     pair(lab, "", requires="core>=1; extra == 'fast'", **modules)
     assert lab.import_error("import app") is None and lab.import_error(f"import app.{part}")
     assert [each.severity for each in lab.check().findings] == severities
+
+
+def test_a_module_that_hands_its_globals_to_an_import_makes_no_names(lab):
+    loading = "def load(name):\n  __import__(name, globals(), locals(), [])"
+    lab.write(lab.site / "core/image.py", loading)
+    pair(lab, "from core.image import Gone")
+    assert agrees(lab)

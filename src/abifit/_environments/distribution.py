@@ -74,6 +74,19 @@ def markers_for(python: tuple[int, int] | None, platform: Platform | None) -> di
     return markers
 
 
+def conditions_for(python: tuple[int, int] | None, platform: Platform | None) -> dict[str, object]:
+    """What Python code gets there for `sys.platform` and the like."""
+    markers = markers_for(python, platform)
+    written = {
+        "sys.platform": "sys_platform",
+        "os.name": "os_name",
+        "platform.system()": "platform_system",
+        "platform.machine()": "platform_machine",
+    }
+    known: dict[str, object] = {k: markers[v] for k, v in written.items() if v in markers}
+    return known | ({"sys.version_info": (*python, 99)} if python else {})
+
+
 @dataclass(eq=False)
 class Distribution:
     """An installed project, a wheel or a loose folder, with its packages and native files."""
@@ -206,10 +219,8 @@ class Distribution:
         }
         found: dict[str, object] = {}
         if len(systems) == 1:
-            markers = Platform(Arch(systems.pop(), "", 64, False)).markers
-            expressions = {"sys.platform": "sys_platform", "os.name": "os_name"}
-            found = {expression: markers[marker] for expression, marker in expressions.items()}
-            found["platform.system()"] = markers["platform_system"]
+            found = conditions_for(None, Platform(Arch(systems.pop(), "", 64, False)))
+            found.pop("platform.machine()", None)
             cpus = {each.markers["platform_machine"] for each in platforms_of(self.tags)}
             if len(cpus := cpus or set(re.findall(r"-(\w+)-linux-", names))) == 1:
                 found["platform.machine()"] = cpus.pop()

@@ -20,6 +20,7 @@ from .syntax import parsed
 _MAKES_NAMES = lazy_regex(
     rb"(?m)^(?:\s*__getattr__\b|from .*\b__getattr__)"
     rb"|(?<!return )(?<! in )(?<!list\()globals\(\)(?!\.(?:get|keys|items|copy)\()"
+    rb"(?!,\s*locals\(\))"
     rb"|return globals\(\)(?!\[|\.get\()"
     rb"|exec\(|import\w*\(__name__|global_enum"
     rb"|__path__(?:\.\w|(?:\[:\])? *(?::.*|\+)?=)|(?<!len)\(__path__[,)]"
@@ -114,9 +115,11 @@ def serves_only_listed_names(text: bytes) -> bool:
     def is_listed(test: ast.expr) -> bool:
         match test:
             case ast.Compare(ast.Name(), [ast.In()], [ast.Name(id=table)]):
-                uses = re.findall(rb"(?m)^ *%b\b" % table.encode(), text)
-                written = rb"""(?m)^%b = [\[({][\s\w.,:"']*[])}] *$""" % table.encode()
-                return len(uses) == 1 and bool(re.search(written, text))
+                is_own = re.search(rb"(?m)^ +%b = " % table.encode(), found[0])
+                scope = found[0] if is_own else text
+                uses = re.findall(rb"(?m)^ *%b\b" % table.encode(), scope)
+                written = rb"""(?m)^ *%b = [\[({][\s\w.,:"']*[])}] *$""" % table.encode()
+                return len(uses) == 1 and bool(re.search(written, scope))
             case ast.Compare(ast.Name(), [ast.Eq() | ast.In()], [other]):
                 return all(
                     isinstance(each, ast.Constant) for each in getattr(other, "elts", [other])

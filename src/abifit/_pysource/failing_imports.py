@@ -7,10 +7,12 @@ from collections.abc import Iterator, Set
 from math import inf
 from typing import NamedTuple
 
+from .expressions import Names
 from .import_simulation import ImportSimulation
 from .module_names import is_below
 from .sources import PythonSources
 from .statements import Certainty
+from .surroundings import Surroundings
 
 _MOST_FOLLOWED = 50
 _FEW_VARIANTS = 8
@@ -26,19 +28,26 @@ class FailingImports(NamedTuple):
 
 
 def failing_imports(
-    sources: PythonSources, module: str, others: Set[str], most_doubtful: float = inf
+    sources: PythonSources,
+    module: str,
+    others: Set[str],
+    conditions: Names,
+    most_doubtful: float = inf,
 ) -> FailingImports:
     """Works up from the module through its importers. `others` are compiled modules that fail.
 
-    Only so many importers are followed that may or may not need it.
+    `conditions` describe the platform, which the tags of pure Python do not. Only so many
+    importers are followed that may or may not need it.
     """
     failing = {module}
     if len(others) <= _FEW_VARIANTS:
         # Each variant may come with a wrapper in Python.
         routes = (route for other in others for route in sources.importers_of(other))
         others = {*others, *(importer for importer, how in routes if how == Certainty.ALWAYS)}
+    surroundings = Surroundings()
+    surroundings.conditions = conditions
     simulation = ImportSimulation(
-        sources, lambda m: bool(is_below(m, failing)), others.__contains__
+        sources, lambda m: bool(is_below(m, failing)), others.__contains__, surroundings
     )
     pending = deque([module])
     followed: set[str] = set()

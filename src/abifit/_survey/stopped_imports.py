@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .._environments.distribution import Distribution, canonical
+from .._environments.distribution import Distribution, canonical, conditions_for
 from .._hosts import accelerators
 from .._loader.model import MissingLibrary
 from .._pysource.module_names import is_below
@@ -39,7 +39,7 @@ class StoppedImports:
         self._inventory, self._planner, self._is_importable = inventory, planner, is_importable
         self.by = cache(self._stopped_import)
         self.failing_imports = cache(self._find_failing_imports)
-        self._failing_with_source = cache(_find_failing_with_source)
+        self._failing_with_source = cache(self._find_failing_with_source)
         self.modules = cache(self._list_modules)
         self._unusable = cache(self._find_unusable)
         self.asked = asked
@@ -140,7 +140,18 @@ class StoppedImports:
         from .._pysource.failing_imports import failing_imports
 
         others = self._unusable(distribution) - {entry.module}
-        return failing_imports(distribution.sources, entry.module, others)
+        return failing_imports(distribution.sources, entry.module, others, self._conditions)
+
+    def _find_failing_with_source(self, distribution: Distribution, module: str) -> FailingImports:
+        from .._pysource.failing_imports import failing_imports
+
+        sources = distribution.sources
+        return failing_imports(sources, module, set(), self._conditions, _MOST_DOUBTFUL)
+
+    @property
+    def _conditions(self) -> dict[str, object]:
+        here = self._inventory.environment
+        return conditions_for(here.interpreter.version, here.platform) if here else {}
 
     def _find_unusable(self, distribution: Distribution) -> set[str]:
         """The names under which Python finds a compiled module, and fails."""
@@ -150,12 +161,6 @@ class StoppedImports:
             m.module for m in modules if not sources.has_source(m.module)
         }
         return names - {module.module for module in modules if self.works(module)}
-
-
-def _find_failing_with_source(distribution: Distribution, module: str) -> FailingImports:
-    from .._pysource.failing_imports import failing_imports
-
-    return failing_imports(distribution.sources, module, set(), _MOST_DOUBTFUL)
 
 
 def _best_known(modules: list[str], distribution: Distribution) -> str:

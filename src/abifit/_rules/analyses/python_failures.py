@@ -9,7 +9,7 @@ from functools import cached_property
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..._environments.distribution import Distribution, canonical, markers_for
+from ..._environments.distribution import Distribution, canonical, conditions_for
 from ..._environments.site_folders import standard_library
 from ..._files.reading import list_folder
 from ..._hosts.toml_tables import table
@@ -35,15 +35,7 @@ class InEnvironment(Surroundings):
     def __init__(self, context: RuleContext, in_question: Distribution | None = None) -> None:
         self.context, self._in_question = context, in_question
         environment, python = context.inventory.environment, context.survey.python
-        markers = markers_for(python, environment.platform if environment else None)
-        written = {
-            "sys.platform": "sys_platform",
-            "os.name": "os_name",
-            "platform.system()": "platform_system",
-            "platform.machine()": "platform_machine",
-        }
-        known: dict[str, object] = {k: markers[v] for k, v in written.items() if v in markers}
-        self.conditions = known | ({"sys.version_info": (*python, 99)} if python else {})
+        self.conditions = conditions_for(python, environment.platform if environment else None)
 
     @cached_property
     def _standard_modules(self) -> set[str]:
