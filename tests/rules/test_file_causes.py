@@ -248,3 +248,13 @@ def test_another_release_of_a_library_of_a_requirements_requirement(lab):
     assert "libbase.so.81" in lab.import_error("import app")
     finding = only(lab.check())
     assert (finding.code, finding.host) == ("host-version", "base 1.82")
+
+
+def test_of_builds_for_several_releases_of_a_library_one_is_asked_for(lab):
+    for number in (4, 5):
+        codec = lab.library(f"away/libcodecx.so.{number}", defines("decode"))
+        lab.module(lab.site / f"ext/_codec{number}", calls("decode"), codec)
+    lab.install("ext", init="try: from . import _codec5\nexcept ImportError: from . import _codec4")
+    assert "libcodecx" in lab.import_error("import ext")
+    asked = [fix.text for fix in only(lab.check()).fixes if "system package" in fix.text]
+    assert len(asked) == 1

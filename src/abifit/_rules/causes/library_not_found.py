@@ -5,10 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
+from ..._binary.names import unversioned_name
 from ..._environments.distribution import Distribution
 from ..._grouping import grouped
 from ..._hosts.known import host_of_library
+from ..._loader.linux.system_packages import system_package
 from ..._loader.lookup import Miss
 from ..._loader.model import MissingLibrary
 from ..._results import SEVERITIES, Confidence, Evidence, Severity
@@ -17,6 +20,7 @@ from ..._results.remedies import (
     Remedy,
     SystemPackage,
 )
+from ..._survey.roles import path_without_variant
 from ..._wording import counted, listed
 from ..analyses.absent_library_logs import LOG_MATCHERS
 from ..analyses.gpu_libraries import stops_all_gpu_code
@@ -103,9 +107,23 @@ def _severity(context: RuleContext, owner: Distribution, problems: Sequence[Prob
         is_hosts = not any(map(context.survey.roles.is_required, context.inventory.files_of(owner)))
     is_needed = owner.lists_file(name) and not all(map(context.survey.roles.is_optional, entries))
     usual = context.severity(entries, against_host=is_hosts or is_needed)
-    if usual == "note" and stops_all_gpu_code(context, problems):
-        return "warning"
-    return min(usual, platform_plug_in_severity(context, problems) or usual, key=SEVERITIES.index)
+    loss = _later_loss(context, problems)
+    return min(usual, loss.severity if loss else usual, key=SEVERITIES.index)
+
+
+class _Loss(NamedTuple):
+    """What a package cannot do without a library, though its import works."""
+
+    severity: Severity
+    words: str
+
+
+def _later_loss(context: RuleContext, problems: Sequence[Problem]) -> _Loss | None:
+    if severity := platform_plug_in_severity(context, problems):
+        return _Loss(severity, "can open no window: its platform plug-in needs")
+    if stops_all_gpu_code(context, problems):
+        return _Loss("warning", "cannot use the GPU: its code for that needs")
+    return None
 
 
 def _diagnosis(
@@ -116,7 +134,9 @@ def _diagnosis(
     severity: Severity,
 ) -> Diagnosis:
     subject, machine = context.who(problems), context.survey.machine
-    remedies = _for_every_library(ways_to_provide(context, owner, problems[0]), names)
+    wanted = _one_release_of_each(context, problems)
+    first = next(problem for problem in problems if problem.fault.name == wanted[0])
+    remedies = _for_every_library(ways_to_provide(context, owner, first), wanted)
     outside_location = outside_location_for(problems[0])
     shown = listed(
         os.path.basename(name) if outside_location or name[0] == "@" else name for name in names
@@ -126,8 +146,8 @@ def _diagnosis(
         if outside_location or severity == "note"
         else possible_providers(context, owner, problems)
     )
-    of_plug_in = platform_plug_in_severity(context, problems)
-    is_for_the_gpu = severity == "warning" and stops_all_gpu_code(context, problems)
+    loss = _later_loss(context, problems)
+    loss = loss if loss and loss.severity == severity else None
     if outside_location:
         summary = (
             f"{subject} does not bundle {shown}, and loads only where {outside_location} exists"
@@ -135,10 +155,8 @@ def _diagnosis(
     elif unseen:
         summary = f"{subject} was not checked against {listed(unseen)}, which may provide {shown}"
         remedies = iter([check_against(unseen)])
-    elif of_plug_in == severity:
-        summary = f"{subject} can open no window: its platform plug-in needs {shown}"
-    elif is_for_the_gpu:
-        summary = f"{subject} cannot use the GPU: its code for that needs {shown}"
+    elif loss:
+        summary = f"{subject} {loss.words} {shown}"
     elif severity != "error":
         entries = {outcome.entry for problem in problems for outcome in problem.outcomes}
         noun = (
@@ -169,9 +187,25 @@ def _diagnosis(
         ),
     )
     finding = diagnosis.finding
-    if not unseen and (of_plug_in == severity or is_for_the_gpu):
+    if loss and not unseen:
         finding = replace(finding, severity=severity)
     return diagnosis._replace(finding=finding, is_undecided=bool(unseen))
+
+
+def _one_release_of_each(context: RuleContext, problems: Sequence[Problem]) -> list[str]:
+    """A package with a build for each release of a library needs one: best, the system's own."""
+
+    def place(problem: Problem) -> tuple[str, str]:
+        return unversioned_name(problem.fault.name), path_without_variant(problem.outcomes[0].entry)
+
+    def is_offered(name: str) -> bool:
+        return bool(system_package(name, context.survey.machine).command)
+
+    groups = ([each.fault.name for each in group] for group in grouped(problems, place).values())
+    chosen = (
+        next(filter(is_offered, names), names[0]) if names[1:] else names[0] for names in groups
+    )
+    return list(dict.fromkeys(chosen))
 
 
 def _for_every_library(remedies: Iterator[Remedy], names: Sequence[str]) -> Iterator[Remedy]:
