@@ -315,7 +315,20 @@ def test_a_package_that_hides_another_projects_module(lab, venv, hands_on):
     install(venv, make_wheel(lab.root, "conf", "0.1", {"conf/__init__.py": start}, has_own=False))
     assert bool(import_error(venv.prefix, "from conf import read")) != hands_on
     assert codes(check(venv)) == ["file-clobber"] * (not hands_on)
-    assert hands_on or "uninstall conf" in fixes(only(check(venv)))
+    assert hands_on or "uninstall conf, and then install py-conf" in fixes(only(check(venv)))
+
+
+@pytest.mark.parametrize("beside", ["tables_example", "office"])
+def test_reinstalling_is_no_fix_where_a_strangers_package_hides_a_module(lab, venv, beside):
+    own = {f"tables/{name}.py": "Row = 1" for name in ("core", "io", "plot")}
+    own["tables/__init__.py"] = "from .core import Row\n" * 20
+    install(venv, make_wheel(lab.root, "tables_py", "0.7", own, has_own=False))
+    other = {f"{name}/__init__.py": "" for name in ("tables", "tables/core", beside)}
+    install(venv, make_wheel(lab.root, "tables", "12.0", other, has_own=False))
+    assert import_error(venv.prefix, "from tables.core import Row")
+    finding = only(check(venv))
+    assert "its files win" not in fixes(finding)
+    assert bool(finding.fixes[0].command) == (beside != "office")
 
 
 def test_a_namespace_declaration_over_a_package(lab, venv):

@@ -235,6 +235,12 @@ def test_the_first_example_shows_what_users_import(lab, part, description, expec
     assert [finding.code for finding in lab.check(verify=True).findings] == expected
 
 
+def test_an_example_that_needs_a_setting_is_a_note(lab):
+    lab.write(lab.site / "ext/part.py", "raise LookupError('not configured')")
+    described(lab.install("ext"), "from ext import part")
+    assert [finding.severity for finding in lab.check(verify=True).findings] == ["note"]
+
+
 def test_of_two_packages_the_one_with_the_projects_name_is_imported(lab):
     lab.write(lab.site / "driver_for_ext/__init__.py", "import an_extra")
     with open(lab.install("ext") / "RECORD", "a") as record:

@@ -47,8 +47,12 @@ class FailedImport:
     @property
     def lacks_an_option(self) -> bool:
         """A part of a package may need one that was never there."""
-        is_part = not self.owner.sources.is_imported_by_users(self.failure.module)
-        return is_part and bool(absent_package(self.failure)) and not self._absent_requirement
+        is_absent = bool(absent_package(self.failure)) and not self._absent_requirement
+        return self.is_of_a_part and is_absent
+
+    @property
+    def is_of_a_part(self) -> bool:
+        return not self.owner.sources.is_imported_by_users(self.failure.module)
 
     def predicted_by(self, diagnoses: Sequence[Diagnosis]) -> Diagnosis | None:
         """An error about the packages that it came to, or a milder finding of the same cause."""

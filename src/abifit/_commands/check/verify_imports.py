@@ -150,7 +150,7 @@ def _severity(finding: Finding, failed: FailedImport, tried: _Import) -> Severit
         is_vague = tried.severity != "error" or not tried.owner.declared
     if not is_vague or tried.is_named:
         return tried.severity
-    return "warning" if tried.severity == "error" else "note"
+    return "warning" if tried.severity == "error" and not failed.is_of_a_part else "note"
 
 
 def _is_refuted(diagnosis: Diagnosis, works: set[str]) -> bool:

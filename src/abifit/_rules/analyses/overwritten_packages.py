@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from ..._binary.names import is_library_name
@@ -24,7 +24,9 @@ from ..._pysource.module_names import is_test, module_at
 from ..._pysource.sources import PythonSources
 from ..._regex import lazy_regex
 
-_IS_NO_PART_OF_A_PRODUCT = lazy_regex(r"(?:doc|example|script|benchmark|sample|tool)s?[/.]")
+_IS_NO_PART_OF_A_PRODUCT = lazy_regex(
+    r"(?:doc|(?:\w+_)?example|script|benchmark|sample|tool)s?[/.]"
+)
 _FEW, _MOST_MODULES = 5, 200
 _FROM_IMPORT = re.compile(rb"(?m)^from ([\w.]+) import (\([^)]*\)|.*)")
 _ONE_LINE, _LONGEST_LICENCE = 80, 1500
@@ -90,17 +92,25 @@ def left_over_that_runs(overlap: Overlap) -> list[str]:
     """What is left of another release does no harm, unless it is imported all the same."""
     winner, loser = overlap.winner, overlap.loser
     ours, theirs = (version_key(each.version or "")[:2] for each in (loser, winner))
-    # Python prefers a package to a module of its name.
-    hiding = [
-        place
-        for place in overlap.left_over
-        if place.endswith("/__init__.py") and f"\n{os.path.dirname(place)}.py," in winner.record
-    ]
+    hiding = packages_hiding(overlap.left_over, winner)
     tops = {place.partition("/")[0] for place in overlap.left_over}
     if hiding or ours <= theirs:
         return hiding * (ours != theirs)
     is_found = any(_LISTS_ITS_MODULES.search(winner.sources.code(top)) for top in tops)
     return list(overlap.left_over) * is_found
+
+
+def packages_hiding(places: Iterable[str], owner: Distribution) -> list[str]:
+    """Python prefers a package to a module of its name."""
+    starts = (place for place in places if place.endswith("/__init__.py"))
+    return [place for place in starts if f"\n{os.path.dirname(place)}.py," in owner.record]
+
+
+def has_another_package(owner: Distribution, other: Distribution) -> bool:
+    """If so it is no mere flavour of the other, and may be wanted for that package."""
+    tops = {root.partition(".")[0] for root in owner.sources.imported_by_users}
+    own = (tops & owner.recorded_tops) - {top.removesuffix(".py") for top in other.recorded_tops}
+    return any(not _IS_NO_PART_OF_A_PRODUCT.match(f"{top}/") for top in own)
 
 
 def is_in_its_main_package(owner: Distribution, place: str) -> bool:

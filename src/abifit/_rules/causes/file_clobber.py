@@ -19,13 +19,15 @@ from ..._loader.model import MissingSymbol, MissingVersion
 from ..._logs.log import Hit
 from ..._results import Evidence
 from ..._results.codes import Code
-from ..._results.remedies import Advice, KeepOne, Reinstall, Remedy
+from ..._results.remedies import Advice, KeepOne, Remedy
 from ..._wording import listed
 from ..analyses.logged_names import ABSENT_NAME, absent_name
 from ..analyses.overwritten_packages import (
+    has_another_package,
     is_a_flavour,
     is_in_its_main_package,
     left_over_that_runs,
+    packages_hiding,
     stranded_modules,
     taken_over_package,
 )
@@ -114,16 +116,13 @@ def _hidden_by_packages(
             continue
         if canonical(winner.name) == canonical(loser.name) or loser.declared_on(winner):
             continue
-        remedies = [
-            r for r in ways_to_separate(context, loser, winner) if not isinstance(r, Reinstall)
-        ]
         yield context.report_files(
             "error" if loser.sources.imported_by_users == [name] else "warning",
             "certain",
             f"a package of {winner} hides {name}.py of {loser},"
             f" so `import {name}` gives another project",
             [],
-            remedies or [Advice(f"uninstall {winner.name} or {loser.name}")],
+            ways_to_separate(context, loser, winner),
             owner=loser,
             host=winner,
             paths=[os.path.join(site_of(loser), f"{name}.py")],
@@ -191,12 +190,13 @@ def ways_to_separate(
 ) -> Iterator[Remedy]:
     users = _users(context, other)
     is_from_index = not (keeper.is_from_url or keeper.is_from_conda or other.is_from_conda)
-    # One that has another package too is no mere flavour, and may be wanted for that.
-    tops = {root.partition(".")[0] for root in other.sources.imported_by_users}
-    has_more = (tops & other.recorded_tops) - keeper.recorded_tops
-    if keeper.version and is_from_index and not users and not has_more:
+    can_win = not packages_hiding(other.recorded_sources, keeper)
+    if keeper.version and is_from_index and not users and not has_another_package(other, keeper):
         yield KeepOne(keeper.name, keeper.version, (other.name,))
-    yield from reinstall(keeper, "so that its files win")
+    elif not (can_win or users):
+        yield Advice(f"uninstall {keeper.name} or {other.name}, and reinstall the other")
+    if can_win:
+        yield from reinstall(keeper, "so that its files win")
     if users:
         yield Advice(f"do without {listed(map(str, users))}, which brings {other.name}")
 
