@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from packaging.requirements import Requirement
+
 from ..._environments.distribution import Distribution
 from ..._environments.recorded_files import overlaps
 from ..._installing import Ending, ImportFailure
@@ -47,8 +49,7 @@ class FailedImport:
     @property
     def lacks_an_option(self) -> bool:
         """A part of a package may need one that was never there."""
-        is_absent = bool(absent_package(self.failure)) and not self._absent_requirement
-        return self.is_of_a_part and is_absent
+        return self.is_of_a_part and bool(absent_package(self.failure)) and not self._left_out
 
     @property
     def is_of_a_part(self) -> bool:
@@ -131,16 +132,14 @@ class FailedImport:
         return None
 
     @property
-    def _absent_requirement(self) -> str | None:
-        inventory, module = self._context.inventory, absent_package(self.failure)
+    def _left_out(self) -> list[Requirement]:
         required = self._user.required_on(self._context.survey.python)
-        absent = [each for each in required if not inventory.distribution_named(each.name)]
-        return module and requirement_for(module, absent)
+        return [r for r in required if not self._context.inventory.distribution_named(r.name)]
 
     def _from_an_absent_package(self) -> Diagnosis | None:
         if not (module := absent_package(self.failure)):
             return None
-        wanted = self._absent_requirement
+        wanted = requirement_for(module, self._left_out)
         return self._report(
             Code.INCOMPLETE_INSTALL,
             "certain" if wanted else "likely",

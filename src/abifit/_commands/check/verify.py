@@ -99,7 +99,9 @@ def _unpredicted(failed: list[NativeFile], diagnoses: Sequence[Diagnosis]) -> li
     predicted = {
         entry
         for diagnosis in diagnoses
-        if diagnosis.finding.severity != "note" or diagnosis.problems
+        if diagnosis.finding.severity != "note"
+        or diagnosis.problems
+        or diagnosis.finding.code is Code.STATIC_TLS
         for entry in diagnosis.entries
     }
     broken = {each.finding.distribution for each in diagnoses if each.finding.severity == "error"}

@@ -10,6 +10,7 @@ from ..._environments.environment import Environment
 from ..._index.releases import megabytes
 from ..._projects import Project
 from ..._results import Finding, Fix
+from ..._results.codes import Code
 from ..._results.remedies import MatchRelease, OtherRelease, Rebuild, Require, Upgrade
 from ..._rules.remedies import is_release
 from ..._solver.pins import pin_status, series, version_of
@@ -58,7 +59,8 @@ def with_ways_out(
         ways += (
             f for f in error.finding.fixes if not (was_searched and isinstance(f.remedy, searched))
         )
-        if was_searched and not any(isinstance(fix.remedy, Rebuild) for fix in ways):
+        can_rebuild = error.owner.binaries and error.finding.code is not Code.FILE_CLOBBER
+        if was_searched and can_rebuild and not any(isinstance(f.remedy, Rebuild) for f in ways):
             ways += _rebuilding(error, catalogue, environment)
         yield replace(error.finding, fixes=tuple(ways))
 
