@@ -318,6 +318,15 @@ def test_a_package_that_hides_another_projects_module(lab, venv, hands_on):
     assert hands_on or "uninstall conf, and then install py-conf" in fixes(only(check(venv)))
 
 
+def test_a_hiding_package_that_an_extra_asks_for_is_not_removed(lab, venv):
+    install(venv, make_wheel(lab.root, "py_conf", "3.8", {"conf.py": "read = 1"}, has_own=False))
+    install(venv, make_wheel(lab.root, "conf", "0.1", {"conf/__init__.py": ""}, has_own=False))
+    lab.install(
+        "app", requires=["conf; extra == 'forms'"], site=next(venv.prefix.glob("lib/*/site*"))
+    )
+    assert [fix.command for fix in only(check(venv)).fixes] == [None]
+
+
 @pytest.mark.parametrize("beside", ["tables_example", "office"])
 def test_reinstalling_is_no_fix_where_a_strangers_package_hides_a_module(lab, venv, beside):
     own = {f"tables/{name}.py": "Row = 1" for name in ("core", "io", "plot")}

@@ -64,6 +64,7 @@ class ImportSimulation(ControlFlow):
         self.surroundings = surroundings or Surroundings()
         self._known = {**NEVER_TRUE, **self.surroundings.conditions, **sources.conditions}
         self._modules: dict[str, Exits] = {}
+        self._fallbacks: dict[str, Exits] = {}
         self._globals = ModuleGlobals()
 
     def fails(self, module: str) -> bool:
@@ -74,7 +75,7 @@ class ImportSimulation(ControlFlow):
         return all(isinstance(end, Raised) for end in self._exits(module))
 
     def _exits(self, module: str) -> Exits:
-        self._modules, self._steps, self.failure = {}, 0, None
+        self._modules, self._fallbacks, self._steps, self.failure = {}, {}, 0, None
         self._globals.rebound.clear()
         try:
             return self._module(module, 0)
@@ -247,9 +248,14 @@ class ImportSimulation(ControlFlow):
             raise SureToRaise(Raised("ModuleNotFoundError", True))
         if is_fallback and frame.depth < _MAX_DEPTH and self._sources.has_source(name):
             # A fallback helps only if it can be imported itself.
-            body = self._sources.statements(name)
-            inner = Frame(name, frame.depth + 3, frame.handling)
-            exits = self._block(body, self._first_state(name), inner)
+            if name not in self._fallbacks:
+                self._fallbacks[name] = {End.NEXT: {}}
+                body, inner = (
+                    self._sources.statements(name),
+                    Frame(name, frame.depth + 3, frame.handling),
+                )
+                self._fallbacks[name] = self._block(body, self._first_state(name), inner)
+            exits = self._fallbacks[name]
             raised = [end for end in exits if isinstance(end, Raised)]
             if raised and End.NEXT not in exits:
                 raise SureToRaise(raised[0]._replace(is_ours=True))

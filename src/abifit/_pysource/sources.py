@@ -21,7 +21,7 @@ _IMPORT_TEXT = lazy_regex(
 )
 _MAKES_MODULES = lazy_regex(rb"__path__|sys\.(?:modules|meta_path)")
 _MAKES_NAMES = lazy_regex(rb"__getattr__|import \*|globals\(|locals\(|exec\(")
-_MOST_CALLS = 4
+_MOST_CALLS, _MOST_CALLERS = 4, 5
 _NOT_IMPORTED = (".pyi", ".pyx", ".pxd", ".c", ".cc", ".cpp", ".h", ".rs")
 
 
@@ -205,6 +205,8 @@ class PythonSources:
         call = re.compile(rb"%b\((?<!\w%b\()" % (word, word))
         definitions = (each for module in callers for each in self._definitions(module))
         outer = {name for name, text in definitions if name != word and call.search(text)}
+        if len(outer) > _MOST_CALLERS:
+            return True
         return depth > 1 and any(self.may_call_on_import(n.decode(), depth - 1) for n in outer)
 
     def quoting(self, word: str) -> Iterator[str]:

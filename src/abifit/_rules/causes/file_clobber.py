@@ -191,7 +191,9 @@ def ways_to_separate(
     users = _users(context, other)
     is_from_index = not (keeper.is_from_url or keeper.is_from_conda or other.is_from_conda)
     can_win = not packages_hiding(other.recorded_sources, keeper)
-    if keeper.version and is_from_index and not users and not has_another_package(other, keeper):
+    # One that hides a module is no flavour, so the keeper cannot stand in for it in an extra.
+    is_needed = users or (not can_win and context.inventory.dependants(other))
+    if keeper.version and is_from_index and not (is_needed or has_another_package(other, keeper)):
         yield KeepOne(keeper.name, keeper.version, (other.name,))
     elif not (can_win or users):
         yield Advice(f"uninstall {keeper.name} or {other.name}, and reinstall the other")
