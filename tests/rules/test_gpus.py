@@ -213,3 +213,13 @@ def test_the_kernels_of_a_plug_in_that_compiled_code_opens_and_that_lacks_cuda(l
     package(lab, 'const char *plug_in = "libprovider.so";')
     assert codes(lab.check(gpus="A100")) == []
     assert codes(lab.check(gpus="H100")) == ["gpu-arch"]
+
+
+def test_no_driver_is_advised_that_has_dropped_the_card(lab):
+    runtime = lab.library(lab.site / "ext/libcudart.so.12")
+    package(lab, kernels("sm_37 sm_60 sm_75 compute_75@6.3"), runtime, ORIGIN)
+    assert "driver to 525" in fixes(only(lab.check(gpus="T4", driver="nvidia-driver-470")))
+    assert "driver to" not in fixes(only(lab.check(gpus="K80", driver="470.x")))
+    assert "another release" not in fixes(only(lab.check(gpus="RTX 5090", driver="535-open")))
+    assert "branch 580" in fixes(only(lab.check(gpus="GTX 1080 Ti", driver="590.44")))
+    assert lab.check(gpus="GTX 1080 Ti", driver="580").ok and lab.check(gpus="T4", driver="590").ok

@@ -315,16 +315,31 @@ def test_a_package_that_hides_another_projects_module(lab, venv, hands_on):
     install(venv, make_wheel(lab.root, "conf", "0.1", {"conf/__init__.py": start}, has_own=False))
     assert bool(import_error(venv.prefix, "from conf import read")) != hands_on
     assert codes(check(venv)) == ["file-clobber"] * (not hands_on)
-    assert hands_on or "uninstall conf, and then install py-conf" in fixes(only(check(venv)))
+    assert hands_on or "uninstall py-conf or conf" in fixes(only(check(venv)))
 
 
-def test_a_hiding_package_that_an_extra_asks_for_is_not_removed(lab, venv):
+def test_a_module_of_another_project_that_python_prefers(lab, venv):
+    old = lab.module("old/_native", defines("aa")).read_bytes()
+    new = lab.module("new/_native", defines("bb")).read_bytes()
+    files = {"vision/__init__.py": "from . import _native", f"vision/_native{SUFFIX}": old}
+    install(venv, make_wheel(lab.root, "py_vision", "0.4", files, has_own=False))
+    start = "import ctypes\nfrom . import _native\nctypes.CDLL(_native.__file__).bb"
+    files = {"vision/__init__.py": start, "vision/_native.abi3.so": new}
+    install(venv, make_wheel(lab.root, "vision", "4.1", files, has_own=False))
+    assert "undefined symbol: bb" in import_error(venv.prefix, "import vision")
+    assert codes(check(venv)) == ["file-clobber"]
+    assert only(check(venv)).fixes[0].text.startswith("uninstall py-vision")
+
+
+@pytest.mark.parametrize(
+    ("requires", "is_removed"),
+    [([], False), (["py-conf"], True), (["py-conf", "conf; extra == 'forms'"], False)],
+)
+def test_a_hiding_package_goes_only_for_one_that_is_required(lab, venv, requires, is_removed):
     install(venv, make_wheel(lab.root, "py_conf", "3.8", {"conf.py": "read = 1"}, has_own=False))
     install(venv, make_wheel(lab.root, "conf", "0.1", {"conf/__init__.py": ""}, has_own=False))
-    lab.install(
-        "app", requires=["conf; extra == 'forms'"], site=next(venv.prefix.glob("lib/*/site*"))
-    )
-    assert [fix.command for fix in only(check(venv)).fixes] == [None]
+    lab.install("app", requires=requires, site=next(venv.prefix.glob("lib/*/site-packages")))
+    assert bool(only(check(venv)).fixes[0].command) == is_removed
 
 
 @pytest.mark.parametrize("beside", ["tables_example", "office"])

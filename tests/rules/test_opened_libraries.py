@@ -3,6 +3,8 @@
 import pytest
 from support.lab import codes, defines, only
 
+import abifit
+
 OPENERS = {
     "a static method": "import ctypes.util\nclass Loader:\n  @staticmethod\n  def load(name):\n"
     "    if path := ctypes.util.find_library(name): return ctypes.CDLL(path)\n"
@@ -169,3 +171,48 @@ def test_pure_python_that_takes_the_part_for_this_platform(lab, platform):
     lab.install("app", init=init)
     assert codes(lab.check()) == ["library-not-found"] * bool(lab.import_error("import app"))
     assert bool(lab.import_error("import app")) == (platform == "linux")
+
+
+def test_a_class_of_static_methods_that_remembers_its_libraries(lab):
+    init = """import ctypes.util
+_loaded = {}
+class Library:
+    @staticmethod
+    def load(name):
+        if name in _loaded:
+            return _loaded[name]
+        path = ctypes.util.find_library(name)
+        _loaded[name] = found = path and ctypes.CDLL(path)
+        return found
+if not Library.load("scanx"):
+    raise ImportError
+"""
+    lab.install("app", init=init)
+    assert lab.import_error("import app") and codes(lab.check()) == ["library-not-found"]
+
+
+def test_a_wrapper_of_many_modules_with_a_helper_for_building(lab):
+    for number in range(50):
+        lab.write(lab.site / f"app/part{number}.py", "")
+    building = "import ctypes, subprocess\nsubprocess.call('true')\nctypes.CDLL('libm.so.6')\n"
+    lab.write(lab.site / "app/_build_lib.py", building + "other = 'libother.so.1'")
+    opening = "import ctypes, glob\nif not glob.glob('/none/*.so'):\n  ctypes.CDLL('libscanx.so.1')"
+    lab.write(lab.site / "app/engine.py", opening)
+    lab.install("app", init="from . import engine")
+    assert lab.import_error("import app") and codes(lab.check()) == ["library-not-found"]
+
+
+def test_a_function_that_was_asked_of_python_itself(lab):
+    opening = "import ctypes.util\nctypes.CDLL(ctypes.util.find_library('scanx')).scan_page"
+    lab.install("app", init=opening)
+    finding = abifit.explain(text=lab.import_error("import app"), examine=False).findings[0]
+    assert finding.code == "library-not-found" and "scan_page" in finding.summary
+
+
+def test_a_log_is_matched_with_the_wrapper_that_it_shows(lab):
+    for name in ("audio", "video"):
+        test = f"import ctypes.util\nif not ctypes.util.find_library('{name}x'):\n"
+        lab.install(name, init=f"{test}  raise OSError('{name}x library not found')")
+    for name in ("audio", "video"):
+        found = abifit.explain(text=lab.import_error(f"import {name}"), python=lab.prefix).findings
+        assert [finding.distribution for finding in found] == [name]

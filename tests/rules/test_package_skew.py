@@ -531,3 +531,18 @@ def test_a_module_that_hands_its_globals_to_an_import_makes_no_names(lab):
     lab.write(lab.site / "core/image.py", loading)
     pair(lab, "from core.image import Gone")
     assert agrees(lab)
+
+
+def test_a_pre_release_inside_a_narrow_range(lab):
+    lab.install("core", "3.3.0a14")
+    lab.install("app", init="from core import Context", requires=["core>=3.2,<3.4"])
+    assert agrees(lab)
+    assert "core<3.3.0" in only(lab.check()).fixes[0].command
+
+
+def test_a_local_variable_in_a_starred_module_hides_no_module(lab):
+    lab.write(lab.site / "core/fields.py", "")
+    lab.write(lab.site / "core/kinds.py", "def make():\n  fields = {}")
+    lab.install("core", "2.0", "from .kinds import *")
+    lab.install("app", init="from core.fields import Undefined", requires=["core<2"])
+    assert agrees(lab)

@@ -272,6 +272,19 @@ class Distribution:
         )
 
     @cached_property
+    def command_module(self) -> str | None:
+        """That of the command which is named after it."""
+        from importlib.metadata import PathDistribution
+        from pathlib import Path
+
+        try:
+            entries = PathDistribution(Path(self.metadata or os.devnull)).entry_points
+            commands = entries.select(group="console_scripts", name=canonical(self.name))
+            return next((each.module for each in commands), None)
+        except (AssertionError, AttributeError, TypeError, ValueError):
+            return None
+
+    @cached_property
     def _requirement_lines(self) -> list[str]:
         if not self.metadata:
             return []

@@ -147,6 +147,12 @@ def driver_for_gpu(architecture: str) -> int:
     return int(table("gpus")["drivers"].get(_first_cuda_for(capability(architecture)), 0))
 
 
+def last_driver_for_gpu(architecture: str) -> int | None:
+    """None if NVIDIA's newest drivers still serve it."""
+    number, last = capability(architecture), table("gpus")["last_driver"]
+    return next((int(last[limit]) for limit in last if 0 < number < int(limit)), None)
+
+
 def _first_cuda_for(number: int) -> str | None:
     earlier = [cuda for first, cuda in table("gpus")["first_cuda"].items() if int(first) <= number]
     return str(earlier[-1]) if earlier else None

@@ -24,6 +24,7 @@ _OF_A_CALL = (
     "SystemError",
     "PanicException",
 )
+_OF_A_BUG = ("AssertionError", "AttributeError", "NameError", "SyntaxError", "TypeError")
 _OF_AN_IMPORT = re.compile(r"\w*(?:Import|Version)\w*|ModuleNotFoundError|RuntimeError")
 _OF_A_NAME = ("AttributeError", "ImportError", "ModuleNotFoundError", "TypeError")
 _IMPORTS_A_PACKAGE = re.compile(r'-packages/[^"\n]+", line \d+, in <module>')
@@ -43,6 +44,8 @@ class Suspects(NamedTuple):
     """Whether it looks like packages that do not go together."""
     may_be_of_a_release: bool
     """Whether it is a crash, or a name or a parameter that a release may have dropped."""
+    is_a_bug: bool
+    """Whether a package's own code goes wrong on import, as it may under a newer Python."""
 
     @property
     def with_doubts(self) -> dict[Distribution, int]:
@@ -78,7 +81,10 @@ def suspects_of(
         is_clash = is_about_another and bool(_OF_AN_IMPORT.fullmatch(kind))
     is_of_a_name = kind in _OF_A_NAME and not _ABSENT.search(message)
     may_be_of_a_release = bool(running) and (is_of_a_name or failure.ending is Ending.CRASH)
-    return Suspects(named, running, called if framed else [], is_clash, may_be_of_a_release)
+    is_a_bug = bool(framed) and kind in _OF_A_BUG and bool(_IMPORTS_A_PACKAGE.search(failure.text))
+    return Suspects(
+        named, running, called if framed else [], is_clash, may_be_of_a_release, is_a_bug
+    )
 
 
 def _named_in(

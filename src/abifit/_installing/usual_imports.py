@@ -30,9 +30,9 @@ def outermost(installed: Sequence[Distribution]) -> list[Distribution]:
 
 
 def usual_imports(distribution: Distribution) -> list[str]:
-    """Its main package, and the parts that the first example of its description imports."""
-    main = main_module(distribution)
-    return list(dict.fromkeys(filter(None, [main, *distribution.outline.example_modules])))
+    """Its main package, its command's module, and what its description's first example imports."""
+    main = main_module(distribution), distribution.command_module
+    return list(dict.fromkeys(filter(None, [*main, *distribution.outline.example_modules])))
 
 
 def main_module(distribution: Distribution) -> str | None:

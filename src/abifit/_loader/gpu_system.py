@@ -11,6 +11,10 @@ from .._errors import AbifitError
 from .._files.reading import read_text
 from .._hosts import gpus
 
+_DRIVER = re.compile(
+    r"(?i)\s*(?:r|nvidia-(?:driver-)?)?([3-9]\d\d(?:\.\d+){0,2})(?:\.x+|-open|-server)*\s*"
+)
+
 
 class Gpu(NamedTuple):
     """One kind of GPU."""
@@ -59,7 +63,7 @@ def named_gpus(names: Sequence[str], driver: str | None) -> GpuSystem:
             )
         is_card = not re.match(r"(?i)\s*(?:sm|compute|gfx|\d+\.|\d{2,3}[af]?\s*$)", name)
         found.append(Gpu(architecture, " ".join(name.split()) * is_card))
-    version = re.fullmatch(r"(?i)\s*r?([3-9]\d\d(?:\.\d+){0,2})\s*", driver or "")
+    version = _DRIVER.fullmatch(driver or "")
     if driver is not None and not version:
         raise AbifitError(
             f"--driver {driver}: give the driver's version, such as 535.104.05, and not CUDA's"

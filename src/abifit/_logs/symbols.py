@@ -35,6 +35,12 @@ class UndefinedSymbol(NamedTuple):
         return "reference to symbol " in self.hit.text
 
     @property
+    def is_asked_of_python(self) -> bool:
+        """With `dlsym`, of the interpreter itself, and not one of its own functions."""
+        is_python = search(r"(?:^|/)python[\d.]*$", self.user or "")
+        return self.stage == "lookup" and bool(is_python) and "Py" not in self.name.raw[:3]
+
+    @property
     def who(self) -> str:
         return subject(self.user, "the program" if self.stage == "link" else "the library")
 

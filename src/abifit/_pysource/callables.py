@@ -28,7 +28,7 @@ def callable_of(node: Definition, frame: Frame) -> Function | SimpleNamespace | 
     if start := next((method for method in methods if method.name == "__init__"), None):
         return Function(start, frame.module, True, is_nested)
     static = {
-        method.name: Function(method, frame.module, is_nested=is_nested)
+        method.name: Function(method, frame.module, is_nested=is_nested, class_name=node.name)
         for method in methods
         if list(map(called_name, method.decorator_list)) == ["staticmethod"]
     }

@@ -86,7 +86,8 @@ def may_be_shadowed(sources: PythonSources, module: str) -> bool:
         origin = sources.absolute_names(written.decode(), package)[0]
         if origin != package and re.search(rb"\b%b\b" % word, names):
             return True
-        if origin != package and b"*" in names and binds.search(sources.code(origin)):
+        starred = sources.code(origin) if origin != package and b"*" in names else b""
+        if binds.search(starred) and _may_bind(starred, leaf):
             return True
     return bool(binds.search(code))
 

@@ -45,7 +45,7 @@ class ModuleGlobals:
     def enter(self, function: Function, state: State) -> None:
         """The only function that changes a list is taken to run for the first time."""
         state.update(dict.fromkeys(global_names(function.node) & self.rebound))
-        own = {getattr(function.node, "name", "<lambda>").encode()}
+        own = {(function.class_name or getattr(function.node, "name", "<lambda>")).encode()}
         for name, changers in self._changers.items():
             if changers == own and not function.is_nested:
                 state[name] = state.get(name) or state.get(f"{_UNCHANGED}{name}")

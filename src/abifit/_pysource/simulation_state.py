@@ -63,6 +63,8 @@ class Function:
     module: str
     has_self: bool = False
     is_nested: bool = False
+    class_name: str = ""
+    """For a static method."""
 
 
 State = dict[str, Any]

@@ -5,10 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence, Set
 from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .._environments.distribution import Distribution, canonical, conditions_for
+from .._environments.distribution import Distribution, conditions_for
 from .._hosts import accelerators
 from .._loader.model import MissingLibrary
 from .._pysource.module_names import is_below
@@ -99,15 +98,8 @@ class StoppedImports:
 
     def by_a_command(self, distribution: Distribution, module: str) -> str | None:
         """The module of the command that is named after the package, if that fails too."""
-        from importlib.metadata import PathDistribution
-
-        failing = self._failing_with_source(distribution, module).modules
-        try:
-            entries = PathDistribution(Path(distribution.metadata or os.devnull)).entry_points
-            commands = entries.select(group="console_scripts", name=canonical(distribution.name))
-            return next((each.module for each in commands if is_below(each.module, failing)), None)
-        except (AssertionError, AttributeError, TypeError, ValueError):
-            return None
+        command = distribution.command_module
+        return command if command and self.stops_any(distribution, module, [command]) else None
 
     def _mattering(
         self, distribution: Distribution, module: str, failing: FailingImports, is_for_a_gpu: bool

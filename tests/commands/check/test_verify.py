@@ -127,11 +127,16 @@ def test_a_requirement_that_no_import_reaches_gets_a_warning(lab):
     assert only(lab.check("ext", verify=True)).severity == "error"
 
 
-def test_of_several_compiled_requirements_none_is_blamed_on_a_guess(lab):
-    for name in ("big", "other"):
-        lab.module(lab.site / name / "_core")
-        lab.install(name)
-    lab.install("ext", init=hidden("None.gone"), requires=["big", "other"])
+def test_code_that_goes_wrong_by_itself_is_an_error(lab):
+    lab.install("ext", init=hidden("assert not hasattr(int, '__name__')"))
+    finding = only(lab.check(verify=True))
+    assert (finding.code, finding.severity) == ("load-failed", "error")
+
+
+def test_a_compiled_requirement_is_not_blamed_on_a_guess(lab):
+    lab.module(lab.site / "big/_core")
+    lab.install("big")
+    lab.install("ext", init=hidden("None.gone"), requires=["big"])
     finding = only(lab.check(verify=True))
     assert (finding.code, finding.confidence, finding.host) == ("package-skew", "possible", None)
 
@@ -236,6 +241,14 @@ def test_the_first_example_shows_what_users_import(lab, part, description, expec
     assert [finding.code for finding in lab.check(verify=True).findings] == expected
 
 
+def test_the_module_of_a_packages_own_command_is_imported(lab):
+    lab.install("big", "2.0")
+    lab.write(lab.site / "ext/cli.py", TAKES_A_NAME)
+    metadata = lab.install("ext", requires=["big"])
+    lab.write(metadata / "entry_points.txt", "[console_scripts]\next = ext.cli:main\n")
+    assert codes(lab.check(verify=True)) == ["package-skew"]
+
+
 def test_an_example_that_needs_a_setting_is_a_note(lab):
     lab.write(lab.site / "ext/part.py", "raise LookupError('not configured')")
     described(lab.install("ext"), "from ext import part")
@@ -247,6 +260,15 @@ def test_of_two_packages_the_one_with_the_projects_name_is_imported(lab):
     with open(lab.install("ext") / "RECORD", "a") as record:
         record.write("driver_for_ext/__init__.py,,\n")
     assert lab.check(verify=True).findings == ()
+
+
+def test_a_compiled_half_is_loaded_after_its_wrapper(lab):
+    lab.module(lab.site / "big_binary/_core")
+    lab.install("big-binary", init="import sys\nsys.modules['big']", package="big_binary")
+    lab.install("big", init="import big_binary._core", requires=["big-binary; extra == 'c'"])
+    report = lab.check(verify=True)
+    assert [finding.severity for finding in report.findings] == ["note"]
+    assert all(binary.verified for binary in report.binaries)
 
 
 def test_the_users_own_project_is_not_imported_unasked(lab):

@@ -52,6 +52,16 @@ class FailedImport:
         return self.is_of_a_part and bool(absent_package(self.failure)) and not self._left_out
 
     @property
+    def is_of_its_code(self) -> bool:
+        """And not for want of a display, a setting or time."""
+        return self.failure.ending is Ending.CRASH or self._suspects.is_a_bug
+
+    @property
+    def is_for_another(self) -> bool:
+        """Another package declares it, and may be what has to import it."""
+        return bool(self._context.inventory.dependants(self.owner))
+
+    @property
     def is_of_a_part(self) -> bool:
         return not self.owner.sources.is_imported_by_users(self.failure.module)
 
@@ -161,7 +171,7 @@ class FailedImport:
         if not self._suspects.is_clash:
             return None
         if not (pair := self._clashing_pair()):
-            summary = f"{self._user} does not work with a package that it uses"
+            summary = f"{self._user} does not work with a package that it uses, or with this Python"
             return self._report(Code.PACKAGE_SKEW, "possible", summary, other_release(self._user))
         user, provider = pair.user, pair.provider
         # Only a search can tell whether the provider is too old or too new.
@@ -170,16 +180,16 @@ class FailedImport:
         return self._report(Code.PACKAGE_SKEW, "likely", summary, remedies, user, provider)
 
     def _clashing_pair(self) -> Pair | None:
-        """The error names the provider, or is raised in it. Else it is the only one in question."""
+        """The error names the provider, or is raised in it, or its requirement is broken."""
         named, running, called, *_ = self._suspects
         pair = partial(pair_of, self._context)
         for provider in named:
             # An inner frame may only be a helper's, which looks the name up for its caller.
             if users := [each for each in running if each is not provider]:
                 return pair(next((u for u in users if u.declared_on(provider)), users[0]), provider)
-        pairs = [pair(self._user, each) for each in called]
-        pairs += (pair(each, self._user) for each in running[1:2] if each.declared_on(self._user))
-        likely = [each for each in pairs if each.is_broken] or pairs
+        callers = [pair(each, self._user) for each in running[1:2] if each.declared_on(self._user)]
+        pairs = [*(pair(self._user, each) for each in called), *callers]
+        likely = [each for each in pairs if each.is_broken] or callers * (not called)
         return likely[0] if len(likely) == 1 else None
 
     def _unexplained(self) -> Diagnosis:
@@ -187,7 +197,8 @@ class FailedImport:
             self.failure.ending, "crashes the process"
         )
         is_late = self.failure.ending is Ending.TIMEOUT
-        remedies = [Advice("allow more time with --timeout")] * is_late
+        remedies: list[Remedy] = [Advice("allow more time with --timeout")] * is_late
+        remedies += other_release(self._user) if self.is_of_its_code else ()
         summary = f"`import {self.failure.module}` {verb}"
         return self._report(Code.LOAD_FAILED, "certain", summary, remedies)
 

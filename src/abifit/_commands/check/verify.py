@@ -15,10 +15,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from ..._environments.distribution import Distribution
+from ..._environments.distribution import Distribution, canonical
 from ..._grouping import grouped
 from ..._installing.child_variables import child_variables, sharing_bytecode
 from ..._installing.processes import end_with_children
+from ..._installing.usual_imports import main_module
 from ..._loader.platforms import THIS_SYSTEM
 from ..._logs.cleaning import safe_output
 from ..._progress import Progress
@@ -151,6 +152,9 @@ def _run_probe(
     packages = [_package_of(entry) for entry in entries if survey.roles.is_used(entry)]
     hosts = [step.file for entry in entries for step in survey.outcomes[entry].loaded_first]
     first = [_package_of(host) for host in hosts if host.distribution is not owner]
+    # A compiled half may refuse to be imported before its wrapper.
+    users = survey.inventory.dependants(owner)
+    first += (main_module(u) for u in users if canonical(owner.name).startswith(canonical(u.name)))
     job = {
         "path": list({os.path.dirname(path): 0 for d in given for path in d.packages.values()}),
         "imports": list(dict.fromkeys(filter(None, [*first, *packages]))),

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..._environments.distribution import Distribution
 from ..._grouping import grouped
-from ..._installing import Ending, import_failures, rare_import_failures
+from ..._installing import import_failures, rare_import_failures
 from ..._installing.usual_imports import (
     main_module,
     outermost,
@@ -143,14 +143,14 @@ def _compiled(context: RuleContext, files: Sequence[NativeFile]) -> Iterator[tup
 def _severity(finding: Finding, failed: FailedImport, tried: _Import) -> Severity:
     if tried.is_compiled and finding.code not in _MAY_BE_OPTIONAL:
         return "error"
-    # An import may also fail for want of a display, a setting or time.
-    is_vague = finding.code is Code.LOAD_FAILED and failed.failure.ending is not Ending.CRASH
+    is_vague = finding.code is Code.LOAD_FAILED and not failed.is_of_its_code
     if finding.code is Code.INCOMPLETE_INSTALL and finding.confidence != "certain":
         # A plug-in is often left behind, or brought along, without the package that it extends.
         is_vague = tried.severity != "error" or not tried.owner.declared
     if not is_vague or tried.is_named:
         return tried.severity
-    return "warning" if tried.severity == "error" and not failed.is_of_a_part else "note"
+    is_for_users = tried.severity == "error" and not (failed.is_of_a_part or failed.is_for_another)
+    return "warning" if is_for_users else "note"
 
 
 def _is_refuted(diagnosis: Diagnosis, works: set[str]) -> bool:

@@ -24,6 +24,7 @@ from ..._logs.libraries import (
 from ..._logs.log import Log
 from ..._logs.paths import base_name, package_of, place_in_site
 from ..._logs.symbols import UndefinedSymbol
+from ..._logs.tracebacks import traceback_of
 from ..._progress import Progress
 from ..._results import Finding, Severity
 from ..._results.codes import Code
@@ -113,8 +114,8 @@ def _matched_with_log(
     assumed = []
     if not proven and loading:
         assumed.append(
-            "the log comes from elsewhere, or from other settings such as LD_LIBRARY_PATH:"
-            " the files here do not show its failure"
+            "the files here do not show the log's failure: it comes from elsewhere, from other"
+            " settings such as LD_LIBRARY_PATH, or from code that only running would show"
         )
     others = sum(finding.severity == "error" for finding in findings) - len(proven)
     if others > 0:
@@ -140,6 +141,8 @@ def _accounts_for(finding: Finding, failure: Failure) -> bool:
     if errors := [m for m in failure.messages if isinstance(m, WindowsLoadError)]:
         return any(_explains_windows_error(finding, error) for error in errors)
     if finding.code in (candidate.code for candidate in failure.candidates):
+        if finding.code is Code.LIBRARY_NOT_FOUND and _is_of_another_package(finding, failure):
+            return False
         return finding.severity == "error" or finding.code in (
             Code.FILE_CLOBBER,
             Code.PYBIND11_CONFLICT,
@@ -152,6 +155,12 @@ def _accounts_for(finding: Finding, failure: Failure) -> bool:
         and finding.severity == "error"
         and any(failure.hits[0].near(re.escape(package), 3000) for package in _packages_of(finding))
     )
+
+
+def _is_of_another_package(finding: Finding, failure: Failure) -> bool:
+    """Several wrappers may each lack a library, and each says so in its own words."""
+    running = {package for hit in failure.hits for package in traceback_of(hit).packages}
+    return bool(running) and running.isdisjoint(_packages_of(finding))
 
 
 def _explains_windows_error(finding: Finding, error: WindowsLoadError) -> bool:

@@ -65,7 +65,7 @@ def failing_imports(
             continue
         statement = import_of(module, request)
         installed = environment.distributions
-        is_clash = suspects_of(failure, statement.code, installed).is_clash
+        suspects = suspects_of(failure, statement.code, installed)
         is_a_part = "." in module and module not in request.targets
         if is_a_part and absent_package(failure) and not needs_of(failure, installed):
             # It is for an extra that was never there.
@@ -73,7 +73,12 @@ def failing_imports(
         if severities := _known_to_the_rules(module, request, installed):
             note = f"{statement} fails, which `abifit check` warns of; to mend it, use --run"
             notes += [note] * ("error" not in severities)
-        elif request.targets or is_clash or needs_of(failure, installed):
+        elif (
+            request.targets
+            or suspects.is_clash
+            or suspects.is_a_bug
+            or needs_of(failure, installed)
+        ):
             found[statement] = failure
         else:
             error = failure.error.partition("\n")[0][:200]

@@ -75,8 +75,9 @@ def _lacks_an_extra(failure: ImportFailure, environment: Environment) -> bool:
     top, distributions = failure.module.partition(".")[0], environment.distributions
     absent = re.match(r"ModuleNotFoundError: No module named '(\w+)'", failure.error)
     is_unasked = absent and top != failure.module and not needs_of(failure, distributions)
-    # The frames of abifit's own program, and of the module that asks for it.
-    return bool(is_unasked) and failure.text.count('\n  File "') <= 2
+    # Its package has imported, and its own code is what asks.
+    places = re.findall(r'(?m)^  File ".*-packages[/\\](\w+)[/\\](.+)\.py"', failure.text)
+    return bool(is_unasked) and all(each == top and rest != "__init__" for each, rest in places)
 
 
 def _roots(distribution: Distribution) -> Sequence[str]:

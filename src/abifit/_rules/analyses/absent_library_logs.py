@@ -10,6 +10,7 @@ from ..._loader.linux.system_packages import known_sonames
 from ..._logs.libraries import NO_MODULE, AbsentLibrary, WindowsLoadError
 from ..._logs.log import Hit
 from ..._logs.paths import package_of, subject, system_near
+from ..._logs.symbols import UndefinedSymbol
 from ..._results.remedies import (
     ImportFirst,
     Investigate,
@@ -128,6 +129,15 @@ def _from_python_code(hit: Hit) -> Guess:
     return Guess(Strength.STRONG, summary, ways, is_consequence=True)
 
 
+def _from_symbol(symbol: UndefinedSymbol) -> Guess | None:
+    """`CDLL(find_library(name))` opens the interpreter itself if the library is not found."""
+    if not symbol.is_asked_of_python:
+        return None
+    user, name = innermost_user(symbol.hit, "ctypes") or "a package", symbol.name.base
+    summary = f"{user} opens the library that has {name} by name, and it cannot be found"
+    return Guess(Strength.DISTINCTIVE, summary, [f"install the system package that has {name}"])
+
+
 _SEARCH_PATHS = {
     "windows": "os.add_dll_directory in Python, PATH elsewhere",
     "macos": "add an rpath with install_name_tool",
@@ -150,6 +160,7 @@ LOG_MATCHERS = LogMatchers(
                 r"Unable to find (?P<name>[\w.-]+) shared library",
                 r"Error: (?P<name>[\w.-]+) (?:shared )?library not found",
                 r"Error: failed to find (?P<name>lib[\w-]+)",
+                r"Error: Could not find lib(?:rary)? (?P<name>[\w.+-]*\w) or load",
                 r"no library called \"(?P<name>[a-z][\w.]*[a-z])\" was found",
                 r"Error: (?:Could not|Couldn't|Cannot|Unable to|Failed to) (?:find|load|locate)"
                 r" (?:the )?(?P<name>[\w.+-]+) (?:shared |C )?library",
@@ -178,6 +189,7 @@ LOG_MATCHERS = LogMatchers(
             is_consequence=True,
         ),
     ],
+    symbol=_from_symbol,
     library=_from_library,
     windows=_from_windows,
 )

@@ -40,7 +40,7 @@ _UNINDENTED = lazy_regex(rb"\n\w")
 _MOST_NEIGHBOURS = 40
 _TELLING_NAME = lazy_regex(r"lib|load|ffi|ctyp|dll|binding|native|lowlevel|^_?(?:c?api|wrapper)$")
 _GIVES_UP = r"""raise [\w.]+\(\s*f?["'][^\n]*(?i:librar|\bdll\b)"""
-_MOST_MODULES = 8
+_MOST_MODULES, _LARGEST_WRAPPER = 8, 100
 _PROGRAM = "<program>"
 
 
@@ -71,9 +71,11 @@ def packages_opening_by_name(context: RuleContext) -> Iterator[Distribution]:
 def _likely_openers(owner: Distribution) -> Iterator[tuple[str, bytes]]:
     """Reading every file of a large package would take longer than all the rest of a check."""
     outline, stem = owner.outline, _wrapped_name(owner)
+    is_a_wrapper = not owner.binaries and len(outline.paths) <= _LARGEST_WRAPPER
+    main = set(outline.main_modules if is_a_wrapper or outline.is_small else ())
     for module in outline.paths:
         package, _, leaf = module.rpartition(".")
-        if outline.is_small or not package or leaf.strip("_") == stem or _TELLING_NAME.search(leaf):
+        if module in main or not package or leaf.strip("_") == stem or _TELLING_NAME.search(leaf):
             if "._vendor." not in module and _may_open_on_import(text := outline.text(module)):
                 if not is_test(module.replace(".", "/")):
                     yield module, text
@@ -181,10 +183,22 @@ class _Libraries(WithFiles):
 def _diagnosis(
     context: RuleContext, owner: Distribution, openers: list[str], libraries: _Libraries
 ) -> Diagnosis | None:
+    """The first error, or else the first note."""
+    found = None
+    for module in _calling_on_import(owner, _with_their_users(owner, openers)):
+        own = _of_module(context, owner, module, libraries)
+        if own and own.finding.severity == "error":
+            return own
+        found = found or own
+    return found
+
+
+def _of_module(
+    context: RuleContext, owner: Distribution, module: str, libraries: _Libraries
+) -> Diagnosis | None:
     libraries.asked.clear()
     libraries.are_files_known = True
-    modules = _calling_on_import(owner, _with_their_users(owner, openers))
-    failure = first_failure(context, owner, modules, libraries) if modules else None
+    failure = first_failure(context, owner, [module], libraries)
     if not failure or not libraries.asked or _is_in_a_package(context, libraries.asked):
         return None
     library = _likeliest(libraries.asked, context.survey.machine)

@@ -27,6 +27,7 @@ from ..._regex import lazy_regex
 _IS_NO_PART_OF_A_PRODUCT = lazy_regex(
     r"(?:doc|(?:\w+_)?example|script|benchmark|sample|tool)s?[/.]"
 )
+_TAGGED_MODULE = lazy_regex(r"(.+)\.cp(?:ython-)?3\d+[\w-]*\.(?:so|pyd)")
 _FEW, _MOST_MODULES = 5, 200
 _FROM_IMPORT = re.compile(rb"(?m)^from ([\w.]+) import (\([^)]*\)|.*)")
 _ONE_LINE, _LONGEST_LICENCE = 80, 1500
@@ -92,7 +93,7 @@ def left_over_that_runs(overlap: Overlap) -> list[str]:
     """What is left of another release does no harm, unless it is imported all the same."""
     winner, loser = overlap.winner, overlap.loser
     ours, theirs = (version_key(each.version or "")[:2] for each in (loser, winner))
-    hiding = packages_hiding(overlap.left_over, winner)
+    hiding = packages_hiding(overlap.left_over, winner) or _builds_hiding(loser, winner)
     tops = {place.partition("/")[0] for place in overlap.left_over}
     if hiding or ours <= theirs:
         return hiding * (ours != theirs)
@@ -104,6 +105,14 @@ def packages_hiding(places: Iterable[str], owner: Distribution) -> list[str]:
     """Python prefers a package to a module of its name."""
     starts = (place for place in places if place.endswith("/__init__.py"))
     return [place for place in starts if f"\n{os.path.dirname(place)}.py," in owner.record]
+
+
+def _builds_hiding(owner: Distribution, other: Distribution) -> list[str]:
+    """Python prefers a module with its own tag to one for the stable ABI, or with no tag."""
+    tagged = (place for place in owner.binaries.values() if f"\n{place}," not in other.record)
+    stems = {place: found[1] for place in tagged if (found := _TAGGED_MODULE.fullmatch(place))}
+    endings = (".abi3.so", ".so", ".pyd")
+    return [p for p, stem in stems.items() if any(f"\n{stem}{e}," in other.record for e in endings)]
 
 
 def has_another_package(owner: Distribution, other: Distribution) -> bool:

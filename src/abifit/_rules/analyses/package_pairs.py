@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from packaging.requirements import Requirement
 
 
+_PRE_RELEASE = re.compile(r"([\d.]*\d)(?:a|b|rc|\.dev)\d")
+
+
 class Pair(NamedTuple):
     """A package, and an installed one that it requires."""
 
@@ -44,6 +47,11 @@ class Pair(NamedTuple):
         """It pins a compiled package to its own release number."""
         pinned, own = version_key(self.declared.specifier), version_key(self.user.version or "")
         return _is_exact(self.declared) and bool(self.provider.binaries) and pinned == own
+
+
+def coming_release(distribution: Distribution) -> str | None:
+    """For a pre-release, the release that it leads to."""
+    return found[1] if (found := _PRE_RELEASE.match(distribution.version or "")) else None
 
 
 def _is_exact(declared: Declared) -> bool:
@@ -92,7 +100,11 @@ def _pair(context: RuleContext, user: Distribution, provider: Distribution) -> P
     held = [each for each in needed if is_open and each not in broken]
     is_native = provider.binaries or _has_a_compiled_half(context, provider)
     is_wide = _spans_several_series if is_native else _spans_several_generations
-    wide = [each for each in held if is_wide(each, provider)]
+    # The user's author has hardly tried a pre-release, whatever the range.
+    is_untried = bool(coming_release(provider))
+    wide = [
+        each for each in held if is_wide(each, provider) or (is_untried and not _is_exact(each))
+    ]
     return Pair(user, provider, wide[-1], False) if wide else None
 
 

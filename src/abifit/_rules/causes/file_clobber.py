@@ -97,7 +97,9 @@ def diagnose(context: RuleContext) -> Iterator[Diagnosis]:
             "likely" if is_error else "certain",
             summary,
             evidence,
-            ways_to_separate(context, *((loser, winner) if is_error else (keeper, other))),
+            ways_to_separate(
+                context, *((loser, winner) if is_error and not left_over else (keeper, other))
+            ),
             owner=loser,
             host=winner,
             paths=[os.path.join(site_of(loser), place) for place in overlap.overwritten[:100]],
@@ -191,9 +193,11 @@ def ways_to_separate(
     users = _users(context, other)
     is_from_index = not (keeper.is_from_url or keeper.is_from_conda or other.is_from_conda)
     can_win = not packages_hiding(other.recorded_sources, keeper)
-    # One that hides a module is no flavour, so the keeper cannot stand in for it in an extra.
-    is_needed = users or (not can_win and context.inventory.dependants(other))
-    if keeper.version and is_from_index and not (is_needed or has_another_package(other, keeper)):
+    is_spare = not users and not has_another_package(other, keeper)
+    if packages_hiding([f"{top}/__init__.py" for top in other.packages], keeper):
+        # It works as it is, and is no flavour, so it goes only for one that others need.
+        is_spare &= bool(_users(context, keeper)) and not context.inventory.dependants(other)
+    if keeper.version and is_from_index and is_spare:
         yield KeepOne(keeper.name, keeper.version, (other.name,))
     elif not (can_win or users):
         yield Advice(f"uninstall {keeper.name} or {other.name}, and reinstall the other")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 
@@ -13,7 +14,7 @@ from ..._logs import statements
 from ..._logs.log import Hit
 from ..._results import Evidence
 from ..._results.codes import Code
-from ..._results.remedies import Advice, OtherRelease, Remedy, UpgradeDriver
+from ..._results.remedies import Advice, OtherBuild, OtherRelease, Remedy, UpgradeDriver
 from ..analyses.gpu_libraries import (
     Alternatives,
     GpuLibrary,
@@ -41,6 +42,7 @@ PAGE = Page(
     fix="Upgrade the driver and reboot, or install a build for an older CUDA.",
     limits="A package with no kernels of its own is not judged. AMD's driver is not read.",
 )
+_NAMES_ITS_CUDA = re.compile(r"[-_]cu(?:da)?(1\d)")
 _REBOOT = Advice("reboot, which loads the new kernel module; if that fails, reinstall the driver")
 
 
@@ -48,6 +50,7 @@ def diagnose(context: RuleContext) -> Iterator[Diagnosis]:
     system = context.survey.gpus
     if system.is_named:
         _assume_the_driver(context)
+        yield from _dropped_cards(context)
     by_owner = gpu_libraries(context).by_owner
     if system.halves_disagree:
         versions = {"module": system.kernel_module, "libraries": system.driver}
@@ -128,10 +131,37 @@ def _needed(context: RuleContext, library: GpuLibrary) -> tuple[int, str]:
 def _remedies(context: RuleContext, owner: Distribution, driver: int) -> Iterator[Remedy]:
     system = context.survey.gpus
     listed_builds = other_builds(context, owner, system)
-    yield from (*listed_builds[:1], UpgradeDriver(driver), *listed_builds[1:])
+    names = [gpu.architecture for gpu in system.gpus]
+    can_upgrade = all(driver <= (gpus.last_driver_for_gpu(name) or driver) for name in names)
+    yield from (*listed_builds[:1], *[UpgradeDriver(driver)] * can_upgrade, *listed_builds[1:])
     cuda = gpus.cuda_of_driver(system.branch or 0)
-    if is_release(owner) and cuda and not listed_builds:
-        yield OtherRelease(owner.name, f"if one is built with CUDA {cuda} or older")
+    # No build helps with a driver that does not know the card.
+    knows_the_cards = all(gpus.driver_for_gpu(name) <= (system.branch or 0) for name in names)
+    if not (is_release(owner) and cuda and knows_the_cards) or listed_builds:
+        return
+    why = f"built with CUDA {cuda} or older"
+    named = _NAMES_ITS_CUDA.search(owner.name)
+    if named and int(named[1]) > int(cuda.partition(".")[0]):
+        yield OtherBuild(owner.name, f"one that is {why}; its package has another name")
+    else:
+        yield OtherRelease(owner.name, f"if one is {why}")
+
+
+def _dropped_cards(context: RuleContext) -> Iterator[Diagnosis]:
+    system = context.survey.gpus
+    lasts = ((gpu, gpus.last_driver_for_gpu(gpu.architecture)) for gpu in system.gpus)
+    dropped = [(gpu, last) for gpu, last in lasts if last and last < (system.branch or 0)]
+    for gpu, last in dropped[:1]:
+        for own in islice(gpu_libraries(context).by_owner.values(), 1):
+            yield context.report_files(
+                "error",
+                "certain",
+                f"{own[0].file.distribution} finds no GPU: driver {system.driver} has dropped"
+                f" {gpu}",
+                [],
+                [Advice(f"install a driver of branch {last}, the last one for this card")],
+                files=[own[0].file],
+            )
 
 
 def _from_old_driver(hit: Hit) -> Guess:

@@ -24,7 +24,7 @@ from ..analyses.cimports import absent_types, has_a_sound_variant
 from ..analyses.compiled_refusals import disagreeing_copies, needing_a_newer_api, unserved_by_sip
 from ..analyses.logged_names import ABSENT_NAME, absent_name
 from ..analyses.logged_packages import innermost_user
-from ..analyses.package_pairs import Pair, pairs
+from ..analyses.package_pairs import Pair, coming_release, pairs
 from ..analyses.sibling_packages import failing_import
 from ..context import Dependency, Diagnosis, RuleContext
 from ..log_matchers import Guess, LogMatchers, MessageMatcher, on_message
@@ -181,6 +181,8 @@ def ways_to_agree(pair: Pair) -> Iterator[Remedy]:
         if is_release(user):
             yield OtherRelease(user.name, f"one that takes {provider}")
         return
+    if is_release(provider) and (coming := coming_release(provider)):
+        yield Require(f"{provider.name}<{coming}", "in place of the pre-release")
     if is_release(user):
         yield Upgrade(user.name, f"to a release that was made for {provider}")
     yield OtherRelease(provider.name, "one that has the name")
