@@ -59,7 +59,7 @@ def test_a_file_that_was_mended_since_proves_nothing(lab, wrong_string_abi):
     lab.library("op.so", USER, lab.root / "libhost.so", ORIGIN)
     result = abifit.explain(text=log)
     assert "certain" not in [finding.confidence for finding in result.findings]
-    assert "do not show its failure" in result.assumed[0]
+    assert "do not show the log's failure" in result.assumed[0]
 
 
 def test_a_named_environment_is_examined(lab):
