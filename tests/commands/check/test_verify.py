@@ -6,6 +6,7 @@ import sys
 import time
 
 import pytest
+from support.gpu import kernels
 from support.lab import ORIGIN, calls, cli, codes, defines, evidence, fixes, only
 
 # No reading of the code can tell what these do.
@@ -103,6 +104,13 @@ def test_a_name_that_a_sibling_lacks(lab):
     assert evidence(finding, "verified") in lab.import_error("import ext")
     assert shlex.split(report.fix_command)[-1] == "--run=import ext"
     assert not list(lab.prefix.rglob("*.pyc"))
+
+
+def test_an_error_about_a_gpu_does_not_explain_a_failing_import(lab):
+    lab.install("big", "2.0")
+    lab.module(lab.site / "ext/_ext", kernels("sm_80"))
+    lab.install("ext", init=f"from . import _ext\n{TAKES_A_NAME}", requires=["big"])
+    assert sorted(codes(lab.check(verify=True, gpus="T4"))) == ["gpu-arch", "package-skew"]
 
 
 def test_a_broken_requirement_gives_the_pin(lab):

@@ -28,6 +28,7 @@ from ..._survey.absent_imports import requirement_for
 
 # What a log can only guess at, the installed files have settled.
 _KNOWN_FROM_FILES = (Code.FILE_CLOBBER, Code.INCOMPLETE_INSTALL)
+_STOP_NO_IMPORT = (Code.GPU_ARCH, Code.GPU_DRIVER)
 _LACKS_A_LIBRARY = re.compile(
     r"(?is)(?=.*(?:\blib|librar|\.so\b|\bdll\b))(?=.*(?:not|n't|unable|fail|missing|\bno\b))"
     r"(?=.*(?:f(?:i|ou)nd|load|locate|install|missing))"
@@ -68,7 +69,8 @@ class FailedImport:
     def predicted_by(self, diagnoses: Sequence[Diagnosis]) -> Diagnosis | None:
         """An error about the packages that it came to, or a milder finding of the same cause."""
         running = {self.owner, *self._suspects.running, *self._near}
-        errors = [each for each in diagnoses if each.finding.severity == "error"]
+        possible = (each for each in diagnoses if each.finding.code not in _STOP_NO_IMPORT)
+        errors = [each for each in possible if each.finding.severity == "error"]
         found = [each for each in errors if self.failure.module in each.stopped_imports]
         for packages in (self._near, running):
             names = {each.name for each in packages}

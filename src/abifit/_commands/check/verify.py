@@ -1,4 +1,4 @@
-"""`check --verify`: really loads each module and library, and compares with the prediction."""
+"""`check --verify`: really loads each binary, and compares the result with the prediction."""
 
 from __future__ import annotations
 

@@ -69,7 +69,7 @@ def verify_imports(
         _wanted(context, targets), _predicted(context, diagnoses), _compiled(context, failed_files)
     )
     for module, each in candidates:
-        if module not in tried or tried[module].severity != "error" == each.severity:
+        if tried.setdefault(module, each).severity != "error" and each.severity == "error":
             tried[module] = each
     progress(f"importing {counted(len(tried), 'module')}")
     grave = [module for module, each in tried.items() if each.severity == "error"]
@@ -102,7 +102,7 @@ def verify_imports(
 
 
 def _wanted(context: RuleContext, targets: Sequence[Target]) -> Iterator[tuple[str, _Import]]:
-    """The gravest first. Environments that work hold old packages which nothing imports."""
+    """Environments that work hold old packages which nothing imports."""
     installed = [each for each in context.survey.subjects if each.origin == "installed"]
     for target in targets:
         if target.distribution in installed and (target.module or not target.only):
