@@ -250,10 +250,8 @@ class ImportSimulation(ControlFlow):
             # A fallback helps only if it can be imported itself.
             if name not in self._fallbacks:
                 self._fallbacks[name] = {End.NEXT: {}}
-                body, inner = (
-                    self._sources.statements(name),
-                    Frame(name, frame.depth + 3, frame.handling),
-                )
+                body = self._sources.statements(name)
+                inner = Frame(name, frame.depth + 3, frame.handling)
                 self._fallbacks[name] = self._block(body, self._first_state(name), inner)
             exits = self._fallbacks[name]
             raised = [end for end in exits if isinstance(end, Raised)]

@@ -14,8 +14,8 @@ K = TypeVar("K")
 
 # Up to this many are asked one by one, which spares reading every import of a big package.
 FEW = 16
-# A namespace that more distributions share belongs to an organisation, and not to one product.
 _MOST_MODULES_OF_A_SMALL_PROJECT = 100
+# A namespace that more distributions share belongs to an organisation, and not to one product.
 _LARGEST_FAMILY = 32
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 from packaging.requirements import Requirement
 
@@ -77,7 +77,7 @@ class FailedImport:
             found += (each for each in errors if each.finding.distribution in names)
         if found:
             return found[0]
-        own = self.diagnosis()
+        own = self.diagnosis
         alike = (each for each in diagnoses if each.finding.code == own.finding.code)
         return next((each for each in alike if self._is_about_the_same(each, own)), None)
 
@@ -86,6 +86,7 @@ class FailedImport:
             return any(problem.fault.name in self.failure.text for problem in predicted.problems)
         return own.parties <= predicted.parties
 
+    @cached_property
     def diagnosis(self) -> Diagnosis:
         return (
             self._from_the_message()

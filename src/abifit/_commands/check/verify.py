@@ -23,7 +23,7 @@ from ..._installing.usual_imports import main_module
 from ..._loader.platforms import THIS_SYSTEM
 from ..._logs.cleaning import safe_output
 from ..._progress import Progress
-from ..._results import Evidence, Finding, Fix, worst_first
+from ..._results import Evidence, Finding, Fix, Severity, worst_first
 from ..._results.codes import Code
 from ..._rules.context import Diagnosis, RuleContext
 from ..._survey.inventory import NativeFile
@@ -211,13 +211,13 @@ def _read_attempt(scratch: str, index: int) -> Attempt:
 
 def _verified(survey: Survey, diagnosis: Diagnosis, attempts: dict[NativeFile, Attempt]) -> Finding:
     finding = diagnosis.finding
+    if diagnosis.is_confirmed:
+        return finding
     tried = [
         attempts[entry]
         for entry in sorted(diagnosis.entries, key=lambda e: e.path)
         if entry in attempts
     ]
-    if diagnosis.is_confirmed:
-        return finding
     if failed := next((attempt for attempt in tried if attempt.status != "loaded"), None):
         return replace(finding, evidence=(*finding.evidence, Evidence("verified", failed.message)))
     refutable = all(not p.earlier_import for p in diagnosis.problems) and (
@@ -231,6 +231,12 @@ def _verified(survey: Survey, diagnosis: Diagnosis, attempts: dict[NativeFile, A
     return refuted(finding)
 
 
+def _severity(survey: Survey, failed: Sequence[NativeFile]) -> Severity:
+    if any(map(survey.roles.is_required, failed)):
+        return "error"
+    return "note" if all(map(survey.roles.is_optional, failed)) else "warning"
+
+
 def _unpredicted_failures(
     survey: Survey, entries: Sequence[NativeFile], attempts: dict[NativeFile, Attempt]
 ) -> Iterator[Finding]:
@@ -239,15 +245,10 @@ def _unpredicted_failures(
 
     for (owner, status), group in grouped(entries, key).items():
         verb = {"failed": "fails", "crashed": "crashes the process", "timeout": "hangs"}[status]
-        needed = any(map(survey.roles.is_required, group))
         is_illegal = attempts[group[0]].signal_number == signal.SIGILL
         yield Finding(
             Code.ILLEGAL_INSTRUCTION if is_illegal else Code.LOAD_FAILED,
-            "error"
-            if needed
-            else "note"
-            if all(map(survey.roles.is_optional, group))
-            else "warning",
+            _severity(survey, group),
             "certain",
             f"{group[0].relative_path} was predicted to load, and {verb}",
             owner.name,

@@ -85,7 +85,7 @@ def verify_imports(
         if works_after_its_host(failure, environment, timeout):
             continue
         if not (cause := failed.predicted_by(found)):
-            cause = failed.diagnosis()
+            cause = failed.diagnosis
             severity = _severity(cause.finding, failed, tried[module])
             cause = cause._replace(finding=replace(cause.finding, severity=severity))
             if cause.finding.code is Code.LOAD_FAILED:

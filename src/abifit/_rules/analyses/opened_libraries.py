@@ -232,9 +232,8 @@ def _without_its_namesake(
         return None
     library = _likeliest([name], context.survey.machine)
     # One that has no message for the case may have a fallback.
-    is_error = owner.sources.mentions("raise ", _GIVES_UP) and not context.inventory.dependants(
-        owner
-    )
+    is_outermost = not context.inventory.dependants(owner)
+    is_error = is_outermost and owner.sources.mentions("raise ", _GIVES_UP)
     return context.report_files(
         "error" if is_error else "warning",
         "likely",

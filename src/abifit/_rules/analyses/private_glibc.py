@@ -31,9 +31,8 @@ def is_private(problem: Problem) -> bool:
 
 def absent_private_symbols(context: RuleContext) -> Iterator[Diagnosis]:
     found = filter(is_private, context.problems)
-    for (owner, is_a_part), problems in grouped(
-        found, lambda p: (p.owner, _is_a_part(p.path))
-    ).items():
+    groups = grouped(found, lambda problem: (problem.owner, runtimes.is_glibc(problem.path)))
+    for (owner, is_a_part), problems in groups.items():
         remedies: list[Remedy] = [_REBUILD]
         if is_release(owner):
             remedies.insert(0, OtherRelease(owner.name, "most often a newer one"))
@@ -48,14 +47,10 @@ def absent_private_symbols(context: RuleContext) -> Iterator[Diagnosis]:
 
 
 def guess_for(symbol: UndefinedSymbol) -> Guess:
-    if _is_a_part(symbol.user or ""):
+    if runtimes.is_glibc(symbol.user or ""):
         return Guess(Strength.CERTAIN, _MIXED, [_UNMIX])
     other = Advice("install another release of it, most often a newer one")
     return Guess(Strength.CERTAIN, _summary(symbol.who), [other, _REBUILD])
-
-
-def _is_a_part(path: str) -> bool:
-    return runtimes.is_glibc(path)
 
 
 def _summary(who: str) -> str:
